@@ -1,0 +1,1 @@
+"""Sources of dialogues, and the one prepared format that they are all stored in."""

@@ -1,0 +1,1 @@
+"""Metrics, roll-outs and reports."""

@@ -1,0 +1,1 @@
+"""Words: how text is split, respelled and numbered."""

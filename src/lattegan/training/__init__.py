@@ -1,0 +1,1 @@
+"""One loop, a recipe for each phase, and the objectives."""
