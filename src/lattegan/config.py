@@ -34,7 +34,8 @@ class PlannerSettings(Schedule):
     latte_width: int = 48
     relations: bool = True  # Eq. 1-4
     attention: bool = True  # Eq. 5-7
-    word_dropout: float = 0.04
+    lexicon: str = "sentence-transformers/all-MiniLM-L6-v2"  # gives words their meanings; "" starts from nothing
+    lessons: float = 0.45  # the share of batches that come from the data's lessons, if it has any
 
 
 @dataclass(frozen=True)
@@ -59,20 +60,20 @@ class CompactConfig:
     labels: bool = True  # False ignores the data's object labels, and discovers objects as if it had none
     discovery: DiscoverySettings = DiscoverySettings(steps=600, batch=64, rate=3e-3)
     planner: PlannerSettings = PlannerSettings(steps=6000, batch=64, rate=2e-3, decay=0.1, ema=0.998)
-    painter: PainterSettings = PainterSettings(steps=8000, batch=32, rate=3e-3, decay=0.0)
-    sharpen: SharpenSettings = SharpenSettings(steps=400, batch=16, rate=1e-4, decay=0.0)
+    painter: PainterSettings = PainterSettings(steps=5000, batch=32, rate=3e-3, decay=0.0)
+    sharpen: SharpenSettings = SharpenSettings(steps=200, batch=16, rate=1e-4, decay=0.0)
     depth: Schedule = Schedule(steps=1500, batch=512, rate=1e-2, decay=0.0)
-    reader: DetectorSettings = DetectorSettings(steps=4000, batch=32, rate=4e-3)
+    reader: DetectorSettings = DetectorSettings(steps=2500, batch=32, rate=4e-3)
 
 
 @dataclass(frozen=True)
 class DetectorConfig:
-    detector: DetectorSettings = DetectorSettings(steps=8000, batch=32, rate=4e-3)
+    detector: DetectorSettings = DetectorSettings(steps=5000, batch=32, rate=4e-3)
 
 
 Config = CompactConfig | DetectorConfig
 Settings = TypeVar("Settings")
-_MAY_BE_ZERO = {"decay", "ema", "word_dropout", "weight", "steps"}
+_MAY_BE_ZERO = {"decay", "ema", "lessons", "weight", "steps"}
 
 
 def override(settings: Settings, changes: Mapping[str, Any], prefix: str = "") -> Settings:
@@ -98,7 +99,7 @@ def _checked(name: str, value: Any, kind: type) -> Any:
         raise LatteganError(f"setting '{name}' must be of type {kind.__name__}, not {value!r}")
     key = name.rpartition(".")[2]
     if kind in (int, float):
-        limit = 1 if key in ("ema", "word_dropout") else math.inf
+        limit = 1 if key in ("ema", "lessons") else math.inf
         if not 0 <= value < limit or (value == 0 and key not in _MAY_BE_ZERO):
             raise LatteganError(f"setting '{name}' is out of range: {value}")
     return kind(value)
@@ -113,3 +114,11 @@ def configure(settings: Settings, file: Path | None, assignments: Iterable[str])
         except tomllib.TOMLDecodeError as error:
             raise LatteganError(f"{name} is not TOML, such as planner.steps=500: {error}") from error
     return settings
+
+
+def flattened(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Settings by dotted key."""
+    flat: dict[str, Any] = {}
+    for key, value in nested.items():
+        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
+    return flat

@@ -50,6 +50,17 @@ class World:
     def trait_index(self, name: str) -> int | None:
         return list(self.traits).index(name) if name in self.traits else None
 
+    def named_traits(self, thing: Thing) -> dict[str, str]:
+        return {name: values[index] for (name, values), index in zip(self.traits.items(), thing.traits, strict=True)}
+
+    def split_traits(self, logits: np.ndarray) -> list[np.ndarray]:
+        """A network's trait logits, which lie end to end on the last axis, as one array for each trait."""
+        return np.split(logits, np.cumsum(self.trait_counts, dtype=int), axis=-1)[:-1]
+
+    def likeliest_traits(self, logits: np.ndarray) -> np.ndarray:
+        best = [part.argmax(-1) for part in self.split_traits(logits)]
+        return np.stack(best, axis=-1) if best else np.zeros((*logits.shape[:-1], 0), int)
+
 
 def pack(scenes: Sequence[Sequence[Thing]], world: World) -> dict[str, np.ndarray]:
     """kinds (B, N), centres (B, N, 2), traits (B, N, T), and which of them are real (B, N)."""

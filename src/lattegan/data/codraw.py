@@ -11,7 +11,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from lattegan.data.clipart import WORLD, Piece, Renderer, parse_scene
-from lattegan.data.dialogue import Dialogue, Source, Step
+from lattegan.data.dialogue import Dialogue, Source, Step, TrueDialogue
+from lattegan.data.edits import expectation, transitions
+from lattegan.data.lessons import Lesson
+from lattegan.data.teaching.park import ParkTeacher
+from lattegan.data.teaching.teacher import make_lessons
 from lattegan.errors import LatteganError
 from lattegan.text.spelling import Speller, english_words
 from lattegan.text.words import MARKERS, split_words
@@ -25,6 +29,13 @@ _COMMON = 50  # a word this frequent is meant, even if no dictionary has it
 class RawTurn(NamedTuple):
     words: list[str]
     pieces: list[Piece]
+    corrections: list["Correction"]  # the rounds after it that altered the picture and added nothing
+
+
+class Correction(NamedTuple):
+    words: list[str]
+    before: list[Piece]
+    after: list[Piece]
 
 
 def _json_files(path: Path) -> Iterator[tuple[str, bytes]]:
@@ -55,7 +66,7 @@ def read_turns(path: Path) -> dict[str, list[RawTurn]]:
             if stem.startswith("."):  # macOS puts "._name.json" companions in archives
                 continue
             stored = json.loads(content)
-            found = {stem: stored} if "dialog" in stored else stored["data"] if "data" in stored else {}
+            found = {stem: stored} if "dialog" in stored else stored.get("data", {})
             for name, dialogue in found.items():
                 where = name
                 if not _NAME.fullmatch(name):
@@ -73,17 +84,23 @@ def read_turns(path: Path) -> dict[str, list[RawTurn]]:
 
 def rounds_to_turns(rounds: list[dict[str, Any]]) -> list[RawTurn]:
     """A round closes a turn only if the number of placed pieces rose; otherwise its text joins the next turn."""
-    turns, pending, placed = [], [], 0
+    turns: list[RawTurn] = []
+    pending: list[str] = []
+    before: list[Piece] = []
     for round_ in rounds:
+        said = []
         for marker, message in zip(MARKERS, (round_["msg_t"], round_["msg_d"]), strict=True):
             words = split_words(message)
             if message.strip() and not (len(words) == 1 and words[0] in _PLEASANTRIES):
-                pending += [marker, *(word for word in words if word not in _PLEASANTRIES)]
+                said += [marker, *(word for word in words if word not in _PLEASANTRIES)]
+        pending += said
         pieces = parse_scene(round_["abs_d"])
-        if len(pieces) > placed and pending:
-            turns.append(RawTurn(pending, pieces))
+        if len(pieces) > len(before) and pending:
+            turns.append(RawTurn(pending, pieces, []))
             pending = []
-        placed = len(pieces)
+        elif turns and said and pieces and pieces != before:
+            turns[-1].corrections.append(Correction(said, before, pieces))
+        before = pieces
     return turns
 
 
@@ -99,10 +116,23 @@ def _identified(pieces: list[Piece]) -> dict[int, Thing]:
 
 
 def _dialogue(name: str, turns: list[RawTurn], renderer: Renderer, correct: Callable[[str], str]) -> Dialogue:
-    steps = [
-        Step(" ".join(map(correct, words)), renderer.render(pieces), _identified(pieces)) for words, pieces in turns
-    ]
+    steps = [Step(" ".join(map(correct, t.words)), renderer.render(t.pieces), _identified(t.pieces)) for t in turns]
     return Dialogue(name, steps)
+
+
+def _lessons(
+    raw: dict[str, list[RawTurn]], correct: Callable[[str], str], split: str, dialogues: list[TrueDialogue]
+) -> Iterator[Lesson]:
+    """The real corrections, which the benchmark's turns drop, and then made-up lessons."""
+    for dialogue in dialogues:
+        for step, turn in zip(transitions([dialogue]), raw[dialogue.name], strict=True):
+            for words, old, new in turn.corrections:
+                before, after = _identified(old), _identified(new)
+                ages = {identity: step.ages_after.get(identity, 1) for identity in before}
+                lesson = Lesson("correction", " ".join(map(correct, words)), step.turn.after, before, ages, after)
+                if expect := expectation(before, after, WORLD):
+                    yield lesson._replace(expect=expect)
+    yield from make_lessons(ParkTeacher, WORLD, 0, split, dialogues)
 
 
 def codraw_source(dialogues: Path, clipart: Path) -> Source:
@@ -115,4 +145,4 @@ def codraw_source(dialogues: Path, clipart: Path) -> Source:
     splits: dict[str, Any] = {"train": [], "val": [], "test": []}
     for name, turns in raw.items():
         splits[name.partition("_")[0]].append(partial(_dialogue, name, turns, renderer, correct))
-    return Source(WORLD, renderer.blank, splits)
+    return Source(WORLD, renderer.blank, splits, partial(_lessons, raw, correct))

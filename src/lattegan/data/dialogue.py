@@ -1,10 +1,12 @@
-"""What every source of data yields."""
+"""What every source of data yields, and what it becomes once prepared."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from PIL import Image
 
+from lattegan.data.lessons import Lesson
 from lattegan.world import Thing, World
 
 
@@ -24,6 +26,19 @@ class Dialogue:
     start: Image.Image | None = None  # None is the world's blank canvas
 
 
+class TrueTurn(NamedTuple):
+    instruction: str
+    before: int  # frame numbers
+    after: int
+    things: dict[int, Thing]  # all that the frame `after` holds
+
+
+@dataclass(frozen=True)
+class TrueDialogue:
+    name: str
+    turns: list[TrueTurn]
+
+
 @dataclass(frozen=True)
 class Source:
     """Dialogues are made on demand, so they can be rendered in parallel and need not fit in memory."""
@@ -31,3 +46,4 @@ class Source:
     world: World
     blank: Image.Image
     splits: dict[str, Sequence[Callable[[], Dialogue]]]
+    teach: Callable[[str, list[TrueDialogue]], Iterable[Lesson]] | None = None  # a prepared split's lessons

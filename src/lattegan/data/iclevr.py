@@ -6,8 +6,11 @@ from functools import partial
 
 import numpy as np
 
+from lattegan.data.camera import HEIGHT, WIDTH, project
 from lattegan.data.dialogue import Dialogue, Source, Step
-from lattegan.data.raytracer import HEIGHT, WIDTH, Solid, Stage, project
+from lattegan.data.raytracer import Solid, Stage
+from lattegan.data.teaching.solids import APART, SolidTeacher
+from lattegan.data.teaching.teacher import make_lessons
 from lattegan.world import Thing, World
 
 SHAPES = ("cube", "sphere", "cylinder")
@@ -39,7 +42,6 @@ WORLD = World(
 )
 
 _TURNS = 5
-_APART = 1.6  # between centres: two cubes cannot touch at any rotation
 _LEVEL = 0.2  # an axis on which two objects differ by less goes unmentioned
 _NAMES_LATEST = 0.6  # the chance that "it" is one of a later turn's two references
 
@@ -49,7 +51,7 @@ def _place(rng: np.random.Generator, earlier: list[Solid]) -> tuple[float, float
     while earlier:
         a, b = rng.uniform(-3, 3, 2)
         x, y = (a + b) / math.sqrt(2), (a - b) / math.sqrt(2)
-        if 0.04 < project(x, y)[0] < 0.96 and all(math.hypot(x - o.x, y - o.y) > _APART for o in earlier):
+        if 0.04 < project(x, y)[0] < 0.96 and all(math.hypot(x - o.x, y - o.y) > APART for o in earlier):
             return x, y
     return 0.0, 0.0
 
@@ -106,4 +108,4 @@ def _dialogue(seed: int, split: str, index: int) -> Dialogue:
 
 def iclevr_source(seed: int = 0, sizes: Mapping[str, int] = SPLITS) -> Source:
     splits = {name: [partial(_dialogue, seed, name, index) for index in range(count)] for name, count in sizes.items()}
-    return Source(WORLD, Stage().picture(), dict(splits))
+    return Source(WORLD, Stage().picture(), dict(splits), partial(make_lessons, SolidTeacher, WORLD, seed))

@@ -6,7 +6,7 @@ import os
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
@@ -17,28 +17,16 @@ from PIL import Image, ImageChops
 from rich.console import Console
 from rich.progress import track
 
-from lattegan.data.dialogue import Dialogue, Source
+from lattegan.data.dialogue import Dialogue, Source, TrueDialogue, TrueTurn
+from lattegan.data.lessons import Lesson, lesson_from_json, lesson_to_json, things_from_json, things_to_json
 from lattegan.errors import LatteganError
 from lattegan.files import read_stamped, staged_folder, stamped, write_json
 from lattegan.images import FRAME, png_bytes, squeeze
-from lattegan.world import Thing, World
+from lattegan.world import World
 
 VERSION = 1
-MANIFEST = "data.json"
+MANIFEST, _LESSONS = "data.json", "lessons.jsonl"
 _PATCH = np.dtype([("parent", "<i8"), ("left", "<i4"), ("top", "<i4"), ("offset", "<i8"), ("length", "<i8")])
-
-
-class TrueTurn(NamedTuple):
-    instruction: str
-    before: int  # frame numbers
-    after: int
-    things: dict[int, Thing]  # all that the frame `after` holds
-
-
-@dataclass(frozen=True)
-class TrueDialogue:
-    name: str
-    turns: list[TrueTurn]
 
 
 class Split:
@@ -57,6 +45,11 @@ class Split:
     def dialogues(self) -> list[TrueDialogue]:
         with (self._folder / "dialogues.jsonl").open(encoding="utf-8") as lines:
             return [_parse_dialogue(json.loads(line)) for line in lines]
+
+    @cached_property
+    def lessons(self) -> list[Lesson]:
+        with (self._folder / _LESSONS).open(encoding="utf-8") as lines:
+            return [lesson_from_json(json.loads(line)) for line in lines]
 
     @property
     def turns(self) -> list[TrueTurn]:
@@ -100,7 +93,7 @@ def _parse_dialogue(stored: dict) -> TrueDialogue:
             turn["instruction"],
             turn["before"],
             turn["after"],
-            {identity: Thing(kind, x, y, tuple(traits)) for identity, kind, x, y, traits in turn["things"]},
+            things_from_json(turn["things"]),
         )
         for turn in stored["turns"]
     ]
@@ -159,7 +152,7 @@ def _write_split(folder: Path, blank: Image.Image, jobs: Sequence[Callable[[], D
             turns = []
             for step, picture in zip(dialogue.steps, encoded, strict=True):
                 after = add(picture, before)
-                things = [[identity, *thing] for identity, thing in step.things.items()]
+                things = things_to_json(step.things)
                 turns.append({"instruction": step.instruction, "before": before, "after": after, "things": things})
                 before, checksum = after, zlib.crc32(picture.frame, checksum)
             line = json.dumps({"name": dialogue.name, "turns": turns}).encode() + b"\n"
@@ -169,10 +162,18 @@ def _write_split(folder: Path, blank: Image.Image, jobs: Sequence[Callable[[], D
     return checksum
 
 
+def _write_lessons(folder: Path, source: Source) -> int:
+    lessons = source.teach(folder.name, Split(folder, source.world).dialogues) if source.teach else ()
+    content = "".join(json.dumps(lesson_to_json(lesson)) + "\n" for lesson in lessons).encode()
+    (folder / _LESSONS).write_bytes(content)
+    return zlib.crc32(content)
+
+
 def prepare(source: Source, folder: Path) -> Dataset:
     with staged_folder(folder, MANIFEST) as stage:
         splits = {name: jobs for name, jobs in source.splits.items() if jobs}
         digest = "".join(f"{_write_split(stage / name, source.blank, jobs):08x}" for name, jobs in splits.items())
+        digest += "".join(f"{_write_lessons(stage / name, source):08x}" for name in splits)
         manifest = stamped("data", VERSION, world=asdict(source.world), splits=list(splits), digest=digest)
         write_json(stage / MANIFEST, manifest)
     return Dataset(folder)

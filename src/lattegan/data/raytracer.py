@@ -1,6 +1,6 @@
 """The ray tracer behind our rendition of i-CLEVR. It makes training data; no model calls it.
 
-Axes: x to the camera's right, y away from the camera along the floor, z up. Colours are linear until `_encode`.
+Colours are linear until `_encode`.
 """
 
 import math
@@ -10,13 +10,9 @@ import numba
 import numpy as np
 from PIL import Image
 
-WIDTH, HEIGHT = 320, 240
-CUBE, SPHERE, CYLINDER = range(3)
-RADIUS = 0.6  # of a sphere; half the height of a cylinder
+from lattegan.data.camera import ABOVE, BACK, COS, FOCAL, HEIGHT, RADIUS, SIN, WIDTH, project
 
-_FOCAL = WIDTH * 35 / 32
-_BACK, _ABOVE = 9.9, 5.34  # the camera, which looks at the origin
-_COS, _SIN = _BACK / math.hypot(_BACK, _ABOVE), _ABOVE / math.hypot(_BACK, _ABOVE)
+CUBE, SPHERE, CYLINDER = range(3)
 _HALF_SIDE, _BEVEL = 0.59, 0.07
 _RAYS = 3  # along each side of a pixel
 
@@ -35,18 +31,11 @@ class Solid(NamedTuple):
     colour: tuple[float, float, float]  # 0 to 1, used as reflectance
 
 
-def project(x: float, y: float, z: float = RADIUS) -> tuple[float, float]:
-    """Where a point shows, as a share of the frame's width and height."""
-    depth = (y + _BACK) * _COS - (z - _ABOVE) * _SIN
-    up = (y + _BACK) * _SIN + (z - _ABOVE) * _COS
-    return 0.5 + _FOCAL * x / depth / WIDTH, 0.5 - _FOCAL * up / depth / HEIGHT
-
-
 @_compiled
 def _ray(column: float, row: float) -> tuple[float, float, float]:
-    right, up = (column - WIDTH / 2) / _FOCAL, (HEIGHT / 2 - row) / _FOCAL
+    right, up = (column - WIDTH / 2) / FOCAL, (HEIGHT / 2 - row) / FOCAL
     length = math.sqrt(1 + right * right + up * up)
-    return right / length, (_COS + up * _SIN) / length, (up * _COS - _SIN) / length
+    return right / length, (COS + up * SIN) / length, (up * COS - SIN) / length
 
 
 @_compiled
@@ -74,7 +63,7 @@ def _distance(shape: int, cos: float, sin: float, x: float, y: float, z: float) 
 def _march(shape: int, cos: float, sin: float, x: float, y: float, column: float, row: float) -> tuple[float, float]:
     """How far along a pixel's ray the solid at (x, y) lies, and the ray's least distance from it (0 for a hit)."""
     dx, dy, dz = _ray(column, row)
-    ox, oy, oz = -x, -_BACK - y, _ABOVE
+    ox, oy, oz = -x, -BACK - y, ABOVE
     nearest = -(ox * dx + oy * dy + (oz - RADIUS) * dz)
     if ox * ox + oy * oy + (oz - RADIUS) ** 2 - nearest * nearest > 1.0:  # outside the bounding ball
         return nearest, 1.0
@@ -91,7 +80,7 @@ def _march(shape: int, cos: float, sin: float, x: float, y: float, column: float
 def _shade(shape: int, cos: float, sin: float, x: float, y: float, column: float, row: float, along: float) -> float:
     """The light that reaches the solid's surface where a ray hits it."""
     dx, dy, dz = _ray(column, row)
-    px, py, pz = along * dx - x, along * dy - _BACK - y, along * dz + _ABOVE
+    px, py, pz = along * dx - x, along * dy - BACK - y, along * dz + ABOVE
     here = _distance(shape, cos, sin, px, py, pz)
     nx = _distance(shape, cos, sin, px + 1e-4, py, pz) - here
     ny = _distance(shape, cos, sin, px, py + 1e-4, pz) - here
@@ -110,7 +99,7 @@ def _shade(shape: int, cos: float, sin: float, x: float, y: float, column: float
 def _floor_light(shape: int, cos: float, sin: float, x: float, y: float, column: float, row: float) -> float:
     """The share of its light that the floor keeps under a pixel, with the solid standing at (x, y)."""
     dx, dy, dz = _ray(column, row)
-    px, py = -_ABOVE * dx / dz - x, -_ABOVE * dy / dz - _BACK - y
+    px, py = -ABOVE * dx / dz - x, -ABOVE * dy / dz - BACK - y
     if px * px + py * py > 9.0:
         return 1.0
     kept = 1.0

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from lattegan.data.prepared import Dataset, TrueDialogue
+from lattegan.data.dialogue import TrueDialogue
+from lattegan.data.prepared import Dataset
 from lattegan.text.words import split_words
 
 

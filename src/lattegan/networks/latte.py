@@ -14,11 +14,11 @@ def activated(norm: Norm, inputs: int, outputs: int, kernel: int, bias: bool = F
     return nn.Sequential(norm(inputs), nn.ReLU(), nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=bias))
 
 
-def attend(queries: Tensor, keys: Tensor, values: Tensor, heads: int, bias: Tensor) -> Tensor:
-    """Eq. 7 with several heads: (B, Q, D) over (B, L, D). `bias` broadcasts to (B, heads, Q, L)."""
+def attend(queries: Tensor, keys: Tensor, values: Tensor, heads: int, bias: Tensor) -> tuple[Tensor, Tensor]:
+    """Eq. 7 with several heads: (B, Q, D) over (B, L, D). Also returns the weights (B, heads, Q, L), as `bias` is."""
     queries, keys, values = (x.unflatten(-1, (heads, -1)).transpose(1, 2) for x in (queries, keys, values))
-    scores = queries * queries.shape[-1] ** -0.5 @ keys.transpose(-1, -2) + bias
-    return (scores.softmax(-1) @ values).transpose(1, 2).flatten(2)
+    weights = (queries * queries.shape[-1] ** -0.5 @ keys.transpose(-1, -2) + bias).softmax(-1)
+    return (weights @ values).transpose(1, 2).flatten(2), weights
 
 
 def padding_bias(real: Tensor) -> Tensor:
@@ -69,7 +69,7 @@ class SourceTargetAttention(nn.Module):
 
     def forward(self, r: Tensor, words: Tensor, real: Tensor) -> Tensor:
         queries = self.query(r).flatten(2).transpose(1, 2)
-        g = attend(queries, self.key(words), self.value(words), self.heads, padding_bias(real))
+        g, _ = attend(queries, self.key(words), self.value(words), self.heads, padding_bias(real))
         return g.transpose(1, 2).unflatten(2, r.shape[2:])
 
 

@@ -17,7 +17,7 @@ from lattegan.world import World
 
 STYLE, STYLES = 3, 8  # numbers in a style; styles remembered for each look
 THUMBNAIL = 32
-_FINE, _CHANNELS = 64, 8
+FINE, _CHANNELS = 64, 8
 
 
 class Objects(NamedTuple):
@@ -86,12 +86,12 @@ class Painter(nn.Module):
             nn.Conv2d(width, 4 * _CHANNELS, 3, padding=1),
             nn.PixelShuffle(2),
         )
-        self.detail = nn.Embedding(looks, _FINE * _CHANNELS * _FINE)
+        self.detail = nn.Embedding(looks, FINE * _CHANNELS * FINE)
         nn.init.zeros_(self.detail.weight)
         self.first, self.tone = nn.Linear(2 * _CHANNELS, 32, bias=False), nn.Linear(2 * width, 32)
         self.second, self.last = nn.Linear(32, 16), nn.Linear(16, 4)
         self.register_buffer("styles", torch.zeros(looks, STYLES, STYLE))
-        self.register_buffer("enlarge", line_weights((torch.arange(_FINE) + 0.5) / _FINE, 32), persistent=False)
+        self.register_buffer("enlarge", line_weights((torch.arange(FINE) + 0.5) / FINE, 32), persistent=False)
 
     def look_of(self, objects: Objects) -> Tensor:
         return self.geometry.looks[self.geometry.variant(objects)]
@@ -105,14 +105,14 @@ class Painter(nn.Module):
         """Colour in -1..1 (B, 3, H, W) and opacity (B, 1, H, W), at canvas places `columns` (B, W) and `rows` (B, H)."""
         code = self.describe(objects, style)
         coarse = self.sketch(self.seed(code).unflatten(1, (8, 8, -1)).permute(0, 3, 1, 2))
-        fine = self.detail(self.look_of(objects)).unflatten(1, (_CHANNELS, _FINE, _FINE))
+        fine = self.detail(self.look_of(objects)).unflatten(1, (_CHANNELS, FINE, FINE))
         with torch.autocast(columns.device.type, enabled=False):  # bf16 cannot address a pixel
             corners = self.geometry(objects)
             u, v = (
                 (at - corners[:, :1, axis]) / (corners[:, 1:, axis] - corners[:, :1, axis])
                 for axis, at in enumerate((columns, rows))
             )
-            across, down = line_weights(u, _FINE), line_weights(v, _FINE)
+            across, down = line_weights(u, FINE), line_weights(v, FINE)
             inside = ((v - 0.5).abs() < 0.5)[:, None, :, None].float() * ((u - 0.5).abs() < 0.5)[:, None, None].float()
         features = torch.cat(
             [_sample(fine, across, down), _sample(coarse, across @ self.enlarge, down @ self.enlarge)], 1

@@ -12,7 +12,7 @@ from lattegan.images import to_signed
 from lattegan.networks.grids import cell_weights, line_weights
 from lattegan.networks.latte import Latte, SemanticSynthesis
 from lattegan.networks.transformer import HEADS, ObjectLayer, TextEncoder
-from lattegan.plan import BIN_CENTRES, GLIMPSE, OLDEST
+from lattegan.plan import BIN_CENTRES, GLIMPSE, RANKS, Fate, Remark
 from lattegan.text.words import PADDING
 
 _PATCH = 4
@@ -25,7 +25,7 @@ class Scene(NamedTuple):
     centres: Tensor  # (B, N, 2)
     traits: Tensor  # (B, N, T)
     real: Tensor  # (B, N)
-    ages: Tensor  # (B, N); 0 for an object edited earlier in this same turn
+    ages: Tensor  # (B, N): their ranks
 
 
 class Text(NamedTuple):
@@ -45,7 +45,7 @@ class ObjectEmbedding(nn.Module):
     def __init__(self, kinds: int, trait_counts: Sequence[int], width: int) -> None:
         super().__init__()
         self.trait_counts = trait_counts
-        self.kind, self.age = nn.Embedding(kinds, width), nn.Embedding(OLDEST + 1, width)
+        self.kind, self.age = nn.Embedding(kinds, width), nn.Embedding(RANKS, width)
         self.rest = nn.Linear(16 + sum(trait_counts), width)
         for table in (self.kind, self.age):
             nn.init.normal_(table.weight, std=0.3)
@@ -129,56 +129,80 @@ class CanvasPlan(nn.Module):
         return self.enlarge @ F.pixel_shuffle(self.logits(features), 2)[:, 0] @ self.enlarge.T
 
 
+class Decision(NamedTuple):
+    """Logits."""
+
+    adds: Tensor  # (B, K)
+    fates: Tensor  # (B, N, 5)
+    becomes: Tensor  # (B, N, K): the kind that an object turns into, if it is changed
+    remarks: Tensor  # (B, 5)
+
+
+class Placement(NamedTuple):
+    places: Tensor  # (E, BINS, BINS) logits
+    traits: Tensor  # (E, sum of counts) logits
+    crowded: Tensor  # (E,) logit
+    attention: Tensor  # (E, L)
+
+
 class Planner(nn.Module):
-    def __init__(self, settings: PlannerSettings, vocabulary: int, kinds: int, trait_counts: Sequence[int]) -> None:
+    def __init__(
+        self, settings: PlannerSettings, meanings: Tensor, trained_words: int, kinds: int, trait_counts: Sequence[int]
+    ) -> None:
         super().__init__()
         width, self.trait_counts = settings.width, trait_counts
-        self.text = TextEncoder(vocabulary, width, settings.layers)
-        self.names, self.asks, self.expects = (nn.Linear(width, kinds) for _ in range(3))
+        self.text = TextEncoder(meanings, trained_words, width, settings.layers)
+        self.names, self.asks, self.expects, self.becomes = (nn.Linear(width, kinds) for _ in range(4))
         self.objects = ObjectEmbedding(kinds, trait_counts, width)
-        self.decider, self.decided = ObjectLayer(width), nn.LayerNorm(width)
-        self.repeats = nn.Parameter(torch.full((1,), -1.0))
-        self.operation = nn.Linear(width, 3)
+        self.decider, self.decided = nn.ModuleList(ObjectLayer(width) for _ in range(2)), nn.LayerNorm(width)
+        self.repeats = nn.Linear(width, 1)
+        self.fate, self.remarks = nn.Linear(width, Fate.REMOVE + 1), nn.Linear(width, Remark.CROWDED)
         self.roles = nn.Parameter(0.3 * torch.randn(2, width))  # the edit itself; the object that it changes
         self.placer, self.placed = nn.ModuleList(ObjectLayer(width) for _ in range(2)), nn.LayerNorm(width)
         self.anchors, self.canvas = Anchors(width), CanvasPlan(settings)
-        self.traits = nn.Linear(width, 1 + sum(trait_counts))
+        self.traits, self.room = nn.Linear(width, 1 + sum(trait_counts)), nn.Linear(width, 1)
         nn.init.constant_(self.expects.bias, -4.0)
 
-    def read(self, ids: Tensor) -> Text:
+    def read(self, ids: Tensor, strange: Tensor | None = None) -> Text:
         spoken = ids != PADDING
-        phrases, words = self.text(ids, spoken)
+        phrases, words = self.text(ids, spoken, strange)
         return Text(words, spoken, self.names(phrases).transpose(1, 2))
 
-    def decide(self, text: Text, scene: Scene) -> tuple[Tensor, Tensor]:
-        """Logits of adding each kind (B, K), and of KEEP, REMOVE and CHANGE for each object (B, N, 3)."""
+    def decide(self, text: Text, scene: Scene) -> Decision:
         naming = F.pad(_naming_of(text, scene.kinds), (0, 0, 1, 0))
         tokens = torch.cat([text.words[:, :1], self.objects(scene)], dim=1)
-        tokens = self.decided(self.decider(tokens, _with_first(scene.real), text.words, text.spoken, naming))
+        for layer in self.decider:
+            tokens, _ = layer(tokens, _with_first(scene.real), text.words, text.spoken, naming)
+        summary, objects = self.decided(tokens[:, 0]), self.decided(tokens[:, 1:])
         asked = (text.naming + self.asks(text.words).transpose(1, 2)).masked_fill(~text.spoken[:, None], -1e4)
-        every = torch.arange(asked.shape[1], device=asked.device)
-        present = ((scene.kinds[..., None] == every) * scene.real[..., None].float()).amax(1)
-        adds = asked.amax(-1) + self.expects(tokens[:, 0]) + 6 * self.repeats * present
-        return adds.float(), self.operation(tokens[:, 1:]).float()
+        same = (scene.kinds[..., None] == torch.arange(asked.shape[1], device=asked.device)).float()
+        present = (same * scene.real[..., None]).amax(1)
+        adds = asked.amax(-1) + self.expects(summary) + (self.repeats(summary) - 4) * present
+        parts = adds, self.fate(objects), self.becomes(objects) + 5 * same, self.remarks(summary)
+        return Decision(*(part.float() for part in parts))
 
-    def place(self, text: Text, scene: Scene, glimpse: Tensor, kind: Tensor, changed: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits of one edit's place (E, BINS, BINS) and traits. `changed` (E, N) marks the object it alters, if any."""
+    def place(self, text: Text, scene: Scene, glimpse: Tensor, kind: Tensor, changed: Tensor) -> Placement:
+        """Where one edit of a `kind` goes, and its traits. `changed` (E, N) marks the object that it alters, if any."""
         marked = changed.float()[..., None]
         objects = self.objects(scene) + marked * self.roles[1]
         edit = (self.objects.kind(kind) + self.roles[0] + (objects * marked).sum(1))[:, None]
         tokens, real = torch.cat([edit, objects], dim=1), _with_first(scene.real)
         naming = _naming_of(text, torch.cat([kind[:, None], scene.kinds], dim=1))
+        attention = []
         for layer in self.placer:
-            tokens = layer(tokens, real, text.words, text.spoken, naming)
+            tokens, weights = layer(tokens, real, text.words, text.spoken, naming)
+            attention.append(weights[:, :, 0].mean(1))
         tokens = self.placed(tokens)
         # The edit's own token anchors at the canvas's centre, which lets it speak of absolute places.
         places = self.anchors(tokens, F.pad(scene.centres, (0, 0, 1, 0), value=0.5), real)
-        places = places + self.canvas(glimpse, tokens[:, 0], tokens[:, 1:], scene, text)
+        places = (places + self.canvas(glimpse, tokens[:, 0], tokens[:, 1:], scene, text)).float()
         traits = self.traits(tokens[:, 0]).float()
         if self.trait_counts:  # a change mostly keeps the traits that it does not mention
             kept = (trait_indicators(scene.traits, self.trait_counts) * marked).sum(1)
             traits = traits + F.pad((2 + traits[:, :1]) * kept, (1, 0))
-        return places.float(), traits[:, 1:]
+        # "No room" competes with the cells, and wins when none of them pleases every anchor.
+        crowded = 3 * self.room(tokens[:, 0])[:, 0].float() - places.flatten(1).logsumexp(1)
+        return Placement(places, traits[:, 1:], crowded, torch.stack(attention).mean(0))
 
 
 def _naming_of(text: Text, kinds: Tensor) -> Tensor:

@@ -7,9 +7,10 @@ from typing import Any
 
 
 @cache
-def english_words() -> frozenset[str]:
+def english_words() -> dict[str, None]:
+    """An ordered set, commonest first."""
     lines = (files("symspellpy") / "frequency_dictionary_en_82_765.txt").read_text("utf-8-sig")
-    return frozenset(lines.split()[::2])
+    return dict.fromkeys(lines.split()[::2])
 
 
 class Speller:
@@ -23,7 +24,7 @@ class Speller:
 
         index = SymSpell(max_dictionary_edit_distance=2)
         for word, count in self._counts.items():
-            if word.isalpha():
+            if count and word.isalpha():
                 index.create_dictionary_entry(word, count)
         return index
 

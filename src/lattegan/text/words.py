@@ -19,16 +19,23 @@ def split_words(text: str) -> list[str]:
 
 
 class Vocabulary:
-    """The words that a model knows, with how often it saw each."""
+    """The words that a model knows, with how often it saw each. Those known only by their meaning come last, at 0."""
 
     def __init__(self, counts: Mapping[str, int]) -> None:
         self.counts = dict(counts)
         self.ids = {word: index for index, word in enumerate(self.counts, _RESERVED)}
 
     @classmethod
-    def gather(cls, texts: Iterable[str], least: int) -> "Vocabulary":
+    def gather(cls, texts: Iterable[str], least: int, others: Iterable[str] = ()) -> "Vocabulary":
+        """The words seen at `least` that often in `texts`, and then the `others`."""
         counts = Counter(word for text in texts for word in split_words(text))
-        return cls({word: count for word, count in counts.most_common() if count >= least})
+        common = {word: count for word, count in counts.most_common() if count >= least}
+        return cls(common | {word: 0 for word in others if word not in common})
+
+    @property
+    def frequencies(self) -> np.ndarray:
+        """Counts by id."""
+        return np.array([10**9] * _RESERVED + list(self.counts.values()))
 
     def __len__(self) -> int:
         return len(self.ids) + _RESERVED

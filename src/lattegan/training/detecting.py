@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from torch.nn import functional as F
 
 from lattegan.config import DetectorSettings
-from lattegan.data.prepared import TrueTurn
+from lattegan.data.dialogue import TrueTurn
 from lattegan.images import FRAME, strip
 from lattegan.networks.detector import CELLS, Detector
 from lattegan.networks.grids import cell_weights

@@ -8,7 +8,8 @@ import torch
 from torch.nn import functional as F
 
 from lattegan.config import Schedule
-from lattegan.data.prepared import Split, TrueTurn
+from lattegan.data.dialogue import TrueTurn
+from lattegan.data.prepared import Split
 from lattegan.images import to_signed
 from lattegan.networks.painter import Depth, Objects, Painter
 from lattegan.training.patches import as_objects

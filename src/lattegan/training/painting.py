@@ -12,7 +12,7 @@ from lattegan.config import Schedule, SharpenSettings
 from lattegan.images import strip, to_levels, to_signed
 from lattegan.networks.discriminator import UNetDiscriminator
 from lattegan.networks.latte import gate
-from lattegan.networks.painter import STYLES, Objects, Painter, StyleEncoder
+from lattegan.networks.painter import FINE, STYLES, Objects, Painter, StyleEncoder
 from lattegan.training import objectives
 from lattegan.training.optimisers import optimisers_for
 from lattegan.training.patches import CLEAR, FAINT, Patch, as_objects
@@ -53,12 +53,15 @@ class Painting(Phase):
             height, width, _ = patch.pixels.shape
             pixels.append(patch.pixels.take(rows, 0, mode="clip").take(columns, 1, mode="clip"))
             seen.append(((rows >= 0) & (rows < height))[:, None] & (columns >= 0) & (columns < width))
+        # A small object has more grid cells than pixels, and the cells between pixel centres must learn too.
+        spare = np.clip(1.5 - np.diff(self.boxes[chosen], axis=1)[:, 0, :, None] / FINE, 0, 1)
+        places = lattices + 0.5 + spare * rng.uniform(-0.5, 0.5, lattices.shape)
         return {
             **{name: values[chosen] for name, values in self.objects._asdict().items()},
             **tensors(
                 pixels=np.stack(pixels).transpose(0, 3, 1, 2),
                 seen=np.stack(seen)[:, None],
-                places=(lattices + 0.5) / np.array(self.world.size)[:, None],
+                places=places / np.array(self.world.size)[:, None],
                 thumbnails=np.stack([self.patches[index].thumbnail for index in chosen]),
             ),
         }

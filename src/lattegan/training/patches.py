@@ -83,11 +83,11 @@ def measure(geometry: Geometry, split: Split, world: World, examples: Sequence[t
     geometry.perspective[0] = slope if abs(slope) > 0.3 else 0.0  # less is noise from cut-off and hidden objects
 
     reach = ((corners - objects.centres[:, None]) / geometry.stretch(objects)[:, None]).sort(1).values
-    margin = 2 / torch.tensor(world.size)
+    margin = 3 / torch.tensor(world.size)
     for kind in range(len(world.kinds)):
         own = reach[objects.kinds == kind] if kind in objects.kinds else reach
         geometry.extents[kind] = torch.stack(
-            [own[:, 0].quantile(0.01, 0) - margin, own[:, 1].quantile(0.99, 0) + margin]
+            [own[:, 0].quantile(0.003, 0) - margin, own[:, 1].quantile(0.997, 0) + margin]
         )
 
 

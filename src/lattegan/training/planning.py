@@ -9,20 +9,29 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from lattegan.config import PlannerSettings
-from lattegan.data.edits import Transition
+from lattegan.data.edits import fate
+from lattegan.data.lessons import Lesson
 from lattegan.images import FRAME, strip
 from lattegan.networks.grids import cell_weights
-from lattegan.networks.planner import Planner, Scene, Text
-from lattegan.plan import BINS, CHANGE, GLIMPSE, KEEP, MARGIN, REMOVE, SPAN, pack_aged
-from lattegan.text.words import MARKERS, START, UNKNOWN, Vocabulary, padded, split_words
+from lattegan.networks.planner import Placement, Planner, Scene, Text
+from lattegan.plan import BINS, GLIMPSE, MARGIN, SPAN, UNDATED, Fate, Remark, pack_aged
+from lattegan.text.words import MARKERS, UNKNOWN, Vocabulary, padded, split_words
 from lattegan.training.labels import mirrored, trait_loss
 from lattegan.training.phase import Batch, Losses, Phase, tensors
 from lattegan.world import World, pack
 
-_STRIDE = FRAME // GLIMPSE
+_GLIMPSED = slice(FRAME // GLIMPSE // 2, None, FRAME // GLIMPSE)
+_REAL = ("turn", "correction")  # the topics that people, or the benchmark's own grammar, wrote
+_WHAT = 2.0  # the weight of deciding, beside placing
+
+
+def _surprise(logits: Tensor, targets: Tensor) -> Tensor:
+    return F.binary_cross_entropy_with_logits(logits, targets, reduction="none")
 
 
 class Planning(Phase):
+    """The benchmark's turns come as lessons too, with the topic "turn"."""
+
     network: Planner
     schedule: PlannerSettings
 
@@ -31,93 +40,104 @@ class Planning(Phase):
         settings: PlannerSettings,
         world: World,
         vocabulary: Vocabulary,
+        meanings: Tensor,
         frames: np.ndarray,
-        steps: Sequence[Transition],
+        lessons: Sequence[Lesson],
     ) -> None:
         self.schedule, self.world, self.vocabulary, self.frames = settings, world, vocabulary, frames
-        self.network = Planner(settings, len(vocabulary), len(world.kinds), world.trait_counts)
-        self.steps, self.texts = steps, [split_words(step.turn.instruction) for step in steps]
+        self.frequencies = vocabulary.frequencies
+        self.network = Planner(
+            settings, meanings, int((self.frequencies > 0).sum()), len(world.kinds), world.trait_counts
+        )
         self.swaps = dict(zip(world.mirror_words, reversed(world.mirror_words), strict=True))
-        # The very longest turns are left out: padding to them would double the cost of training.
-        by_length = np.argsort([len(words) for words in self.texts], kind="stable")
-        self.by_length = by_length[: len(steps) - len(steps) // 100]
+        by_length = sorted(lessons, key=lambda lesson: lesson.instruction.count(" "))
+        # The very longest texts are left out: padding to them would double the cost of training.
+        pools = ([one for one in by_length if (one.topic in _REAL) == real] for real in (True, False))
+        self.real, self.made_up = (pool[: len(pool) - len(pool) // 100] for pool in pools)
 
-    def _pick(self, rng: np.random.Generator) -> np.ndarray:
-        """Turns of similar length, so that little of a batch is padding. Each turn is equally likely overall."""
-        ranks = np.abs(rng.random() + rng.uniform(-0.06, 0.06, self.schedule.batch))
-        return self.by_length[(np.minimum(ranks, 2 - ranks) * len(self.by_length)).astype(int)]
+    def _pick(self, rng: np.random.Generator) -> list[Lesson]:
+        """Real and made-up lessons of similar length, so that little of a batch is padding."""
+        made_up = round(self.schedule.batch * self.schedule.lessons) if self.made_up else 0
+        ranks = np.abs(rng.random() + rng.uniform(-0.06, 0.06, self.schedule.batch - made_up))
+        real = [self.real[int(rank * len(self.real))] for rank in np.minimum(ranks, 2 - ranks)]
+        ranks = np.abs(ranks.mean() + rng.uniform(-0.3, 0.3, made_up))
+        return real + [self.made_up[int(rank * len(self.made_up))] for rank in np.minimum(ranks, 2 - ranks)]
 
-    def _words(self, index: int, mirror: bool, rng: np.random.Generator) -> list[int]:
-        words = self.texts[index]
-        if mirror:
-            words = [self.swaps.get(word, word) for word in words]
-        if rng.random() < 0.3:  # users leave the speaker markers out
+    def _varied(self, lesson: Lesson, rng: np.random.Generator) -> tuple[list[str], np.ndarray, Lesson]:
+        """The words, the glimpse and the scenes. Real turns are few, so they are varied."""
+        words, glimpse = split_words(lesson.instruction), self.frames[lesson.frame, _GLIMPSED, _GLIMPSED]
+        if lesson.topic not in _REAL:
+            return words, glimpse, lesson
+        mirror, unmarked, undated = rng.random(3) < (0.5, 0.3, 0.06)
+        if mirror and self.swaps:
+            words, glimpse = [self.swaps.get(word, word) for word in words], glimpse[:, ::-1]
+            before, after = (
+                {i: mirrored(t, self.world) for i, t in scene.items()} for scene in (lesson.before, lesson.after)
+            )
+            lesson = lesson._replace(before=before, after=after)
+        if unmarked:  # users leave the speaker markers out
             words = [word for word in words if word not in MARKERS]
-        return self.vocabulary.encode(words)
+        return words, glimpse, lesson._replace(ages=dict.fromkeys(lesson.ages, UNDATED)) if undated else lesson
 
     def batch(self, rng: np.random.Generator) -> Batch:
-        texts, glimpses, scenes, fates = [], [], [], []
-        owners, edits, stages, altered = [], [], [], []
-        adds = np.zeros((self.schedule.batch, len(self.world.kinds)))
-        for row, index in enumerate(self._pick(rng)):
-            step, mirror = self.steps[index], bool(self.swaps) and rng.random() < 0.5
-            before, after = (
-                {identity: mirrored(thing, self.world) if mirror else thing for identity, thing in things.items()}
-                for things in (step.before, step.turn.things)
-            )
-            texts.append(self._words(index, mirror, rng))
-            glimpses.append(
-                self.frames[step.turn.before, _STRIDE // 2 :: _STRIDE, _STRIDE // 2 :: _STRIDE][
-                    :, :: -1 if mirror else 1
-                ]
-            )
-            stage = {identity: (thing, step.ages[identity]) for identity, thing in before.items()}
-            scenes.append(list(stage.values()))
-            changed, added = step.changed, step.added
-            fates += [CHANGE if i in changed else KEEP if i in after else REMOVE for i in before]
-            adds[row, [after[identity].kind for identity in added]] = 1
-            stage = {identity: entry for identity, entry in stage.items() if identity in after}
+        texts, glimpses, lessons = zip(*(self._varied(lesson, rng) for lesson in self._pick(rng)), strict=True)
+        scenes, fates, becomes, owners, edits, stages, altered, moves = [], [], [], [], [], [], [], []
+        adds, remarks = np.zeros((len(lessons), len(self.world.kinds))), np.zeros((len(lessons), len(Remark)))
+        for row, (_, _, _, before, ages, after, remarked, _) in enumerate(lessons):
+            scenes.append([(thing, ages[identity]) for identity, thing in before.items()])
+            own = {identity: fate(thing, after.get(identity)) for identity, thing in before.items()}
+            fates += own.values()
+            becomes += [after[i].kind if Fate.CHANGE in own[i] else -1 for i in before]
+            adds[row, [thing.kind for identity, thing in after.items() if identity not in before]] = 1
+            remarks[row, list(remarked)] = 1
+            stage = {identity: (thing, ages[identity]) for identity, thing in before.items() if identity in after}
             # Drawing places edits in this same order: by kind, each seeing those before it.
-            for identity in sorted(changed + added, key=lambda identity: after[identity].kind):
+            for identity in sorted((i for i in after if own.get(i) != Fate.KEEP), key=lambda i: after[i].kind):
                 owners.append(row)
                 edits.append([after[identity]])
                 stages.append(list(stage.values()))
                 altered += [other == identity for other in stage]
+                moves.append(own.get(identity) != Fate.CHANGE)
                 stage[identity] = (after[identity], 0)
-        ids = padded(texts)
-        ids[(ids > START) & (rng.random(ids.shape) < self.schedule.word_dropout)] = UNKNOWN
-        arrays = {"ids": ids, "glimpses": np.stack(glimpses), "adds": adds, "fates": np.array(fates, np.int64)}
-        arrays |= pack_aged(scenes, self.world)
+        # A rare word often loses its own vector, and sometimes its meaning too, so that new words are no shock.
+        ids = padded([self.vocabulary.encode(words) for words in texts])
+        luck, counts = rng.random(ids.shape), self.frequencies[ids]
+        arrays = {"ids": np.where(luck < 0.5 / (counts + 3), UNKNOWN, ids), "strange": luck < 60 / (counts + 200)}
+        arrays |= {"glimpses": np.stack(glimpses), "adds": adds, "remarks": remarks, **pack_aged(scenes, self.world)}
+        arrays |= {"fates": np.array(fates, np.int64), "becomes": np.array(becomes, np.int64)}
         if edits:
             staged = pack_aged(stages, self.world)
             marks = np.zeros_like(staged["real"])
             marks[staged["real"]] = altered
-            arrays |= {"owners": np.array(owners), "changed": marks}
+            arrays |= {"owners": np.array(owners), "changed": marks, "moves": np.array(moves)}
             arrays |= {f"stage_{name}": array for name, array in staged.items()}
             arrays |= {f"edit_{name}": array[:, 0] for name, array in pack(edits, self.world).items()}
         return tensors(**arrays)
 
-    def _place(self, text: Text, batch: Batch) -> tuple[Tensor, Tensor]:
+    def _place(self, text: Text, batch: Batch) -> Placement:
         owners, stage = batch["owners"], Scene(*(batch[f"stage_{name}"] for name in Scene._fields))
         text = Text(*(part.index_select(0, owners) for part in text))
         return self.network.place(text, stage, batch["glimpses"][owners], batch["edit_kinds"], batch["changed"])
 
     def losses(self, batch: Batch, progress: float) -> Losses:
-        text, size = self.network.read(batch["ids"]), len(batch["ids"])
-        adds, fates = self.network.decide(text, Scene(*(batch[name] for name in Scene._fields)))
-        nothing = adds.new_zeros(())
+        text, real = self.network.read(batch["ids"], batch["strange"]), batch["real"]
+        decided = self.network.decide(text, Scene(*(batch[name] for name in Scene._fields)))
+        becomes = F.cross_entropy(decided.becomes[real], batch["becomes"], ignore_index=-1, reduction="sum")
         losses = {
-            "what": F.binary_cross_entropy_with_logits(adds, batch["adds"], reduction="sum") / size,
-            "fates": 0.5 * F.cross_entropy(fates[batch["real"]], batch["fates"], reduction="sum") / size,
-            "where": nothing,
-            "traits": nothing,
+            "what": _WHAT * _surprise(decided.adds, batch["adds"]).sum(),
+            "fates": _WHAT * (F.cross_entropy(decided.fates[real], batch["fates"], reduction="sum") + becomes),
+            "remarks": _WHAT * _surprise(decided.remarks, batch["remarks"][:, : Remark.CROWDED]).sum(),
+            "where": becomes.new_zeros(()),
+            "traits": becomes.new_zeros(()),
         }
         if "owners" in batch:
-            places, traits = self._place(text, batch)
+            placed = self._place(text, batch)
             targets = cell_weights((batch["edit_centres"] + MARGIN) / SPAN, BINS)
-            losses["where"] = F.cross_entropy(places.flatten(1), targets, reduction="sum") / size
-            losses["traits"] = 0.5 * trait_loss(traits, batch["edit_traits"], self.world.trait_counts).sum() / size
-        return losses
+            where = F.cross_entropy(placed.places.flatten(1), targets, reduction="none")
+            crowded = _surprise(placed.crowded, batch["remarks"][batch["owners"], Remark.CROWDED])
+            losses["where"] = ((where + crowded) * batch["moves"]).sum()
+            losses["traits"] = trait_loss(placed.traits, batch["edit_traits"], self.world.trait_counts).sum()
+        return {name: loss / len(real) for name, loss in losses.items()}
 
     def sheet(self, batch: Batch) -> Image.Image | None:
         """Where the planner wants each edit, in red over the canvas."""

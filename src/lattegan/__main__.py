@@ -1,0 +1,3 @@
+from lattegan.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The model folder, and the models that ship with the package."""

@@ -1,0 +1,81 @@
+"""A run folder: its settings, which never change, a folder for each phase, and the finished model."""
+
+import math
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import TypeVar
+
+from lattegan.config import Config, flattened
+from lattegan.data.prepared import Dataset
+from lattegan.errors import LatteganError
+from lattegan.files import read_stamped, stamped, write_json
+from lattegan.models.folder import write_model
+from lattegan.training.checkpoint import read_record
+from lattegan.training.loop import CHECKPOINT, fit, make_accelerator, seeded
+from lattegan.training.phase import Phase
+from lattegan.world import World
+
+VERSION = 1
+MANIFEST = "run.json"
+AnyPhase = TypeVar("AnyPhase", bound=Phase)
+
+
+class Run:
+    def __init__(
+        self, folder: Path, config: Config, dataset: Dataset, seed: int, minutes: float | None, command: str
+    ) -> None:
+        """Start a run, or take up the one in `folder` if its settings are these."""
+        self.folder, self.dataset, self.seed, self.command = folder, dataset, seed, command
+        self.split = dataset.split("train")
+        self._budget = math.inf if minutes is None else 60 * minutes
+        settings = {"data": dataset.digest, "seed": seed, "minutes": minutes, **flattened(asdict(config))}
+        self._manifest = stamped("run", VERSION, settings=settings, setup_seconds=0.0)
+        if (folder / MANIFEST).exists():
+            self._manifest = read_stamped(folder / MANIFEST, "run", VERSION)
+            stored = self._manifest["settings"]
+            if differing := [key for key in settings | stored if settings.get(key) != stored.get(key)]:
+                raise LatteganError(
+                    f"{folder} holds a run that differs in {', '.join(differing[:5])}: repeat its command, or choose another folder"
+                )
+        elif folder.exists() and (
+            folder.is_file() or any(not entry.name.startswith(".") for entry in folder.iterdir())
+        ):
+            raise LatteganError(f"{folder} is not empty and is not a run: choose another folder")
+        folder.mkdir(parents=True, exist_ok=True)
+        write_json(folder / MANIFEST, self._manifest)
+        self._accelerator, self._mark = make_accelerator(), time.monotonic()
+        self._shares: dict[str, float] = {}
+        self._reserve = 0.0
+
+    @property
+    def seconds(self) -> float:
+        """All the time that the run has taken, across resumes."""
+        now = time.monotonic()
+        self._manifest["setup_seconds"] += now - self._mark
+        self._mark = now
+        return self._manifest["setup_seconds"] + sum(
+            read_record(path).seconds for path in self.folder.glob(f"*/{CHECKPOINT}")
+        )
+
+    def divide(self, shares: Mapping[str, float], reserve: float) -> None:
+        """Under --minutes, each phase gets its share of the time left, less `reserve` seconds for the export."""
+        self._shares, self._reserve = dict(shares), reserve
+
+    def train(self, name: str, build: Callable[[], AnyPhase]) -> AnyPhase:
+        """Build a phase from the run's seed, and train it or load its result."""
+        seeded(self.seed, name)
+        phase = build()
+        left = self._budget - self._reserve - self.seconds + read_record(self.folder / name / CHECKPOINT).seconds
+        later = list(self._shares)[list(self._shares).index(name) :]
+        write_json(self.folder / MANIFEST, self._manifest)
+        allowed = max(left * self._shares[name] / sum(self._shares[other] for other in later), 1.0)
+        fit(phase, self.folder / name, self._accelerator, self.seed, allowed)
+        self._mark = time.monotonic()
+        return phase
+
+    def finish(self, family: str, world: World, files: Mapping[str, bytes], supervision: str) -> None:
+        training = {"command": self.command, "seconds": round(self.seconds), "supervision": supervision}
+        write_model(self.folder / "model", family, world, files, training | {"settings": self._manifest["settings"]})
+        write_json(self.folder / MANIFEST, self._manifest)
