@@ -8,7 +8,6 @@ from torch import nn
 from lattegan.networks.discriminator import UNetDiscriminator
 from lattegan.networks.latte import AxisRelations, Latte, SemanticSynthesis
 from lattegan.training import objectives
-from lattegan.training.discovery import cluster
 from lattegan.training.optimisers import update_average
 
 
@@ -68,9 +67,3 @@ def test_the_average_moves_weights_and_copies_buffers():
     live.running_mean.fill_(5)
     update_average(average, live, 0.9)
     assert (average.weight.item(), average.running_mean.item()) == pytest.approx((2, 5))
-
-
-def test_clustering_finds_how_many_kinds_there_are():
-    truth = torch.arange(600) % 5
-    found = cluster(4 * torch.randn(5, 16)[truth] + 0.3 * torch.randn(600, 16), most=12)
-    assert len(found.unique()) == len(torch.stack([truth, found]).unique(dim=1).T) == 5

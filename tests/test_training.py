@@ -27,7 +27,7 @@ from lattegan.world import Thing
 TOY = override(
     CompactConfig(),
     {
-        "discovery": {"steps": 60, "kinds": 6},
+        "kinds": 6,
         "planner": {"steps": 12, "batch": 16, "width": 32, "latte_width": 16, "lexicon": ""},
         "painter": {"steps": 12, "batch": 8, "width": 16},
         "sharpen": {"steps": 2, "batch": 4, "width": 2},
@@ -133,7 +133,7 @@ def test_the_planner_sees_no_padding_and_exports_faithfully():
 
     decide, place = map(onnxruntime.InferenceSession, export.export_planner(planner, world).values())
     alone = pack_aged([[(things[0], 1)]], world)
-    words, naming, adds, fates, _, _ = decide.run(None, {"ids": ids[:1, :3].numpy(), **alone})
+    words, naming, adds, fates, *_ = decide.run(None, {"ids": ids[:1, :3].numpy(), **alone})
     edit = {"glimpse": glimpses[:1].numpy(), "kind": kinds[:1].numpy(), "changed": np.array([[True]])}
     chances, traits, _, _ = place.run(None, {"words": words, "naming": naming, **edit, **alone})
     np.testing.assert_allclose(adds[0], decided.adds[0].sigmoid(), rtol=0.02)
@@ -153,7 +153,7 @@ def test_training_without_labels_makes_a_model_and_guards_its_run(small_iclevr, 
     config = override(TOY, {"labels": False, "planner": {"steps": 60}})
     model = recipes.train(config, small_iclevr.folder, tmp_path / "run")
     drawer = Drawer.load(tmp_path / "run")
-    assert drawer.world.kinds[0] == "object 1"
+    assert 1 <= len(drawer.world.kinds) <= 6 and "model-labelled" in drawer.training["supervision"]
     assert drawer.start().tell("Add a red cube at the center").edits[0].operation == "add"
     assert not any(b"site-packages" in file.read_bytes() for file in model.iterdir())
 

@@ -51,15 +51,10 @@ class SharpenSettings(Schedule):
 
 
 @dataclass(frozen=True)
-class DiscoverySettings(Schedule):
-    kinds: int = 48  # at most
-
-
-@dataclass(frozen=True)
 class CompactConfig:
     labels: bool = True  # False ignores the data's object labels, and discovers objects as if it had none
-    discovery: DiscoverySettings = DiscoverySettings(steps=600, batch=64, rate=3e-3)
-    planner: PlannerSettings = PlannerSettings(steps=6000, batch=64, rate=2e-3, decay=0.1, ema=0.998)
+    kinds: int = 64  # the most that may be discovered
+    planner: PlannerSettings = PlannerSettings(steps=5500, batch=64, rate=2e-3, decay=0.1, ema=0.998)
     painter: PainterSettings = PainterSettings(steps=5000, batch=32, rate=3e-3, decay=0.0)
     sharpen: SharpenSettings = SharpenSettings(steps=200, batch=16, rate=1e-4, decay=0.0)
     depth: Schedule = Schedule(steps=1500, batch=512, rate=1e-2, decay=0.0)

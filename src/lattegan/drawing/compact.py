@@ -75,10 +75,10 @@ class CompactBackend:
     def follow(self, state: Canvas, words: Sequence[str], rng: np.random.Generator, count: int) -> list[Outcome]:
         ids = np.array([self.vocabulary.encode(words)])
         scene = pack_aged([[(layer.thing, layer.age) for layer in state.layers]], self.world)
-        encoded, naming, adds, fates, becomes, remarked = self._decide.run(None, {"ids": ids, **scene})
+        encoded, naming, adds, fates, becomes, remarked, order = self._decide.run(None, {"ids": ids, **scene})
         remarks = [Remark(index) for index in np.argsort(-remarked[0]).tolist() if remarked[0, index] > 0.5]
         objections = [remark for remark in remarks if remark in _REFUSALS]
-        intents = _intents(state.layers, adds[0], fates[0], becomes[0], bool(objections))
+        intents = _intents(state.layers, adds[0], order[0], fates[0], becomes[0], bool(objections))
         if not intents:
             raise InstructionError(self._explain(objections[0] if objections else Remark.IDLE, state))
         notes = [self._explain(remark, state, partly=True) for remark in remarks if remark != Remark.IDLE]
@@ -158,9 +158,9 @@ class CompactBackend:
 
 
 def _intents(
-    layers: Sequence[Layer], adds: np.ndarray, fates: np.ndarray, becomes: np.ndarray, objected: bool
+    layers: Sequence[Layer], adds: np.ndarray, order: np.ndarray, fates: np.ndarray, becomes: np.ndarray, objected: bool
 ) -> list[Intent]:
-    """Removals first, then the rest by kind, which is the order that the planner was trained in."""
+    """Removals, alterations, and then additions, which is the order that the planner was trained in."""
     fates = fates[: len(layers)]
     touched = 1 - fates[:, Fate.KEEP]
     chosen = np.flatnonzero(touched > 0.5).tolist()
@@ -168,10 +168,11 @@ def _intents(
     additions = round(float(adds[adds > 0.02].sum()))
     if not (chosen or additions or objected) and adds.sum() + touched.sum() > _FAINT_WISH:
         chosen, additions = ([int(touched.argmax())], 0) if touched.sum() > adds.sum() else ([], 1)
-    intents = [Intent(kind) for kind in np.argsort(-adds)[:additions].tolist()]
+    intents = []
     for index in chosen:
         fate = Fate(int(fates[index, 1:].argmax()) + 1)
         intents.append(
             Intent(int(becomes[index]) if Fate.CHANGE in fate else layers[index].thing.kind, layers[index], fate)
         )
-    return sorted(intents, key=lambda intent: (intent.fate != Fate.REMOVE, intent.kind))
+    intents.sort(key=lambda intent: (intent.fate != Fate.REMOVE, intent.kind))
+    return intents + [Intent(kind) for kind in sorted(np.argsort(-adds)[:additions].tolist(), key=order.__getitem__)]

@@ -136,6 +136,7 @@ class Decision(NamedTuple):
     fates: Tensor  # (B, N, 5)
     becomes: Tensor  # (B, N, K): the kind that an object turns into, if it is changed
     remarks: Tensor  # (B, 5)
+    order: Tensor  # (B, K): additions are placed from the lowest up, so that each can see what it refers to
 
 
 class Placement(NamedTuple):
@@ -155,7 +156,7 @@ class Planner(nn.Module):
         self.names, self.asks, self.expects, self.becomes = (nn.Linear(width, kinds) for _ in range(4))
         self.objects = ObjectEmbedding(kinds, trait_counts, width)
         self.decider, self.decided = nn.ModuleList(ObjectLayer(width) for _ in range(2)), nn.LayerNorm(width)
-        self.repeats = nn.Linear(width, 1)
+        self.repeats, self.order = nn.Linear(width, 1), nn.Linear(width, 1 + kinds)
         self.fate, self.remarks = nn.Linear(width, Fate.REMOVE + 1), nn.Linear(width, Remark.CROWDED)
         self.roles = nn.Parameter(0.3 * torch.randn(2, width))  # the edit itself; the object that it changes
         self.placer, self.placed = nn.ModuleList(ObjectLayer(width) for _ in range(2)), nn.LayerNorm(width)
@@ -178,7 +179,10 @@ class Planner(nn.Module):
         same = (scene.kinds[..., None] == torch.arange(asked.shape[1], device=asked.device)).float()
         present = (same * scene.real[..., None]).amax(1)
         adds = asked.amax(-1) + self.expects(summary) + (self.repeats(summary) - 4) * present
-        parts = adds, self.fate(objects), self.becomes(objects) + 5 * same, self.remarks(summary)
+        mentioned_at = asked.detach().softmax(-1) @ torch.arange(asked.shape[2], device=asked.device).to(asked.dtype)
+        order = self.order(summary)
+        order = order[:, 1:] + 0.3 * order[:, :1] * mentioned_at
+        parts = adds, self.fate(objects), self.becomes(objects) + 5 * same, self.remarks(summary), order
         return Decision(*(part.float() for part in parts))
 
     def place(self, text: Text, scene: Scene, glimpse: Tensor, kind: Tensor, changed: Tensor) -> Placement:

@@ -104,8 +104,8 @@ def _example_scene(world: World) -> dict[str, Tensor]:
 def export_planner(planner: Planner, world: World) -> dict[str, bytes]:
     def decide(ids: Tensor, *scene: Tensor) -> Sequence[Tensor]:
         text = planner.read(ids)
-        adds, fates, becomes, remarks = planner.decide(text, Scene(*scene))
-        return text.words, text.naming, adds.sigmoid(), fates.softmax(-1), becomes.argmax(-1), remarks.sigmoid()
+        adds, fates, becomes, remarks, order = planner.decide(text, Scene(*scene))
+        return text.words, text.naming, adds.sigmoid(), fates.softmax(-1), becomes.argmax(-1), remarks.sigmoid(), order
 
     def place(
         words: Tensor, naming: Tensor, glimpse: Tensor, kind: Tensor, changed: Tensor, *scene: Tensor

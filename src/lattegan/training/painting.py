@@ -92,13 +92,19 @@ class Painting(Phase):
 
     @torch.no_grad()
     def remember_styles(self) -> None:
-        """Keep the styles of each look's least hidden examples. A draw from the prior could fall between two."""
-        hidden = np.array([patch.hidden for patch in self.patches])
+        """Keep styles of each look's less hidden examples, since a draw from the prior could fall between two.
+
+        Style n is alike for every look, so a cube keeps its angle when its colour changes.
+        """
+        hidden, found = np.array([patch.hidden for patch in self.patches]), {}
         for look in np.unique(self.looks):
             own = np.flatnonzero(self.looks == look)
-            best = np.resize(own[np.argsort(hidden[own], kind="stable")][: max(1, len(own) // 2)], STYLES)
-            thumbnails = np.stack([self.patches[index].thumbnail for index in best])
-            self.painter.styles[look] = self._encode(torch.from_numpy(thumbnails))[0]
+            clear = own[np.argsort(hidden[own], kind="stable")][: len(own) * 2 // 3 + 1]
+            found[look] = self._encode(torch.from_numpy(np.stack([self.patches[i].thumbnail for i in clear])))[0]
+        richest = max(found.values(), key=lambda styles: float(styles.var(0, correction=0).sum()))
+        common = richest[torch.linspace(len(richest) - 1, 0, STYLES).long()]
+        for look, styles in found.items():
+            self.painter.styles[look] = styles[torch.cdist(common, styles).argmin(1)]
 
     def sheet(self, batch: Batch) -> Image.Image:
         """Pairs: the true patch, and the painted object on white."""

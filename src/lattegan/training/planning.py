@@ -1,6 +1,7 @@
 """The phase that trains the planner by likelihood, one edit after another, on the true scenes."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 import torch
@@ -82,8 +83,9 @@ class Planning(Phase):
     def batch(self, rng: np.random.Generator) -> Batch:
         texts, glimpses, lessons = zip(*(self._varied(lesson, rng) for lesson in self._pick(rng)), strict=True)
         scenes, fates, becomes, owners, edits, stages, altered, moves = [], [], [], [], [], [], [], []
+        sequence: list[tuple[int, int, int]] = []
         adds, remarks = np.zeros((len(lessons), len(self.world.kinds))), np.zeros((len(lessons), len(Remark)))
-        for row, (_, _, _, before, ages, after, remarked, _) in enumerate(lessons):
+        for row, (topic, _, _, before, ages, after, remarked, _) in enumerate(lessons):
             scenes.append([(thing, ages[identity]) for identity, thing in before.items()])
             own = {identity: fate(thing, after.get(identity)) for identity, thing in before.items()}
             fates += own.values()
@@ -91,8 +93,12 @@ class Planning(Phase):
             adds[row, [thing.kind for identity, thing in after.items() if identity not in before]] = 1
             remarks[row, list(remarked)] = 1
             stage = {identity: (thing, ages[identity]) for identity, thing in before.items() if identity in after}
-            # Drawing places edits in this same order: by kind, each seeing those before it.
-            for identity in sorted((i for i in after if own.get(i) != Fate.KEEP), key=lambda i: after[i].kind):
+            # As in drawing: alterations, then additions, each seeing those before it. The labels of a real turn do
+            # not say which addition came first, so there it goes by kind, which puts a child before its hat.
+            added = [identity for identity in after if identity not in before]
+            added = sorted(added, key=lambda identity: after[identity].kind) if topic in _REAL else added
+            sequence += [(row, after[first].kind, after[second].kind) for first, second in combinations(added, 2)]
+            for identity in [*sorted((i for i in stage if own[i]), key=lambda i: after[i].kind), *added]:
                 owners.append(row)
                 edits.append([after[identity]])
                 stages.append(list(stage.values()))
@@ -105,6 +111,7 @@ class Planning(Phase):
         arrays = {"ids": np.where(luck < 0.5 / (counts + 3), UNKNOWN, ids), "strange": luck < 60 / (counts + 200)}
         arrays |= {"glimpses": np.stack(glimpses), "adds": adds, "remarks": remarks, **pack_aged(scenes, self.world)}
         arrays |= {"fates": np.array(fates, np.int64), "becomes": np.array(becomes, np.int64)}
+        arrays["sequence"] = np.array(sequence, np.int64).reshape(-1, 3)
         if edits:
             staged = pack_aged(stages, self.world)
             marks = np.zeros_like(staged["real"])
@@ -123,10 +130,12 @@ class Planning(Phase):
         text, real = self.network.read(batch["ids"], batch["strange"]), batch["real"]
         decided = self.network.decide(text, Scene(*(batch[name] for name in Scene._fields)))
         becomes = F.cross_entropy(decided.becomes[real], batch["becomes"], ignore_index=-1, reduction="sum")
+        rows, first, second = batch["sequence"].unbind(1)
         losses = {
             "what": _WHAT * _surprise(decided.adds, batch["adds"]).sum(),
             "fates": _WHAT * (F.cross_entropy(decided.fates[real], batch["fates"], reduction="sum") + becomes),
             "remarks": _WHAT * _surprise(decided.remarks, batch["remarks"][:, : Remark.CROWDED]).sum(),
+            "order": 0.3 * F.softplus(decided.order[rows, first] - decided.order[rows, second]).sum(),
             "where": becomes.new_zeros(()),
             "traits": becomes.new_zeros(()),
         }

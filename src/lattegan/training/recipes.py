@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lattegan.config import CompactConfig, Config, DetectorConfig
 from lattegan.data.dialogue import TrueDialogue
+from lattegan.data.discovery import discover
 from lattegan.data.edits import transitions
 from lattegan.data.lessons import Lesson
 from lattegan.data.prepared import Dataset
@@ -16,7 +17,6 @@ from lattegan.networks.painter import Depth, Geometry, Painter, StyleEncoder
 from lattegan.text.words import Vocabulary
 from lattegan.training import export, patches
 from lattegan.training.detecting import Detecting
-from lattegan.training.discovery import Discovery
 from lattegan.training.lexicon import common_words, word_meanings
 from lattegan.training.ordering import Ordering, overlaps
 from lattegan.training.painting import Painting, Sharpening
@@ -55,14 +55,14 @@ def _labels_of(world: World) -> str:
 
 def _compact(run: Run, config: CompactConfig) -> None:
     split, world, dialogues = run.split, run.dataset.world, run.split.dialogues
-    run.divide({"discovery": 6, "planner": 40, "painter": 32, "sharpen": 3, "depth": 1, "reader": 18}, reserve=40)
+    run.divide({"planner": 40, "painter": 32, "sharpen": 3, "depth": 1, "reader": 18}, reserve=40)
     if config.labels and world.kinds:
         lessons = split.lessons if config.planner.lessons else []
         supervision = f"frames and text, with {_labels_of(world)}" + (
             "; lessons in editing and wording" if lessons else ""
         )
     else:
-        world, dialogues = run.train("discovery", lambda: Discovery(config.discovery, split)).label()
+        world, dialogues = discover(split, config.kinds)
         lessons, supervision = (
             [],
             "frames and text alone; objects are model-labelled from the differences between frames",

@@ -49,6 +49,7 @@ ADD = (
     f"|{{$where {{stands|lies|we have|you see|belongs}} $new|{{{_PUT}}} $new {{down|in|over|here|there|up}} $where"
     f"|{{{_PUT}}} $new {{and have it be|so that it is|that is|which goes|it goes|it should be|and keep it|standing}} $where}}"
 )
+ADD_WITH_VERB = f"{{{_PUT}}} $new $where"
 ADD_ANYWHERE = (
     f"{{{_PUT}}} $new {{||||somewhere|anywhere|there|in there|in|wherever {{|you like|you want|it fits}}|{{to|in}} the {{scene|picture}}}}"
     f"|{{{_PUT}}} $new|{{$new|$new|$new would be nice|$new {{anywhere|somewhere}}}}"

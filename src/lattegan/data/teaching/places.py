@@ -130,9 +130,9 @@ def choose_place(stage: Stage, thing: Thing, identity: int | None) -> tuple[str,
     else:
         words = _by_another(stage, thing, wish, besides)
         if others > 1 and stage.rng.random() < stage.subject.two_relations:
-            words += f" {stage.say('and|and|and|but|')} {_by_another(stage, thing, wish, besides)}"
+            words += f" {stage.say('and|and|and|but')} {_by_another(stage, thing, wish, besides)}"
     if identity is not None:
-        wish.pulls.append((np.array(thing[1:3]), (0.5, 0.12)))
+        wish.pulls.append((np.array(thing[1:3]), (0.5, 0.15)))
     x, y = _fitting_point(stage, thing.kind, wish, identity).round(4).tolist()
     if identity is not None and np.hypot(x - thing.x, y - thing.y) < 0.03:
         raise Impossible
@@ -160,5 +160,7 @@ def _fitting_point(stage: Stage, kind: int, wish: Wish, identity: int | None) ->
     cost = sum(
         (np.square((points - point) / spread).sum(1) / 2 for point, spread in wish.pulls), 1e6 * (discomfort > 0)
     )
+    if wish.pulls and not wish.sides and cost.min() > 6:  # the very place that was named is taken
+        stage.remarks.add(Remark.CROWDED)
     cost[len(usual) :] += 4  # a kind keeps to its usual haunts unless the words say otherwise
     return points[(cost - subject.arrays.gumbel(size=len(points))).argmin()]

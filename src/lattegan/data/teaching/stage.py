@@ -95,9 +95,9 @@ class Stage:
 
     def copy(self) -> "Stage":
         other = copy.copy(self)
-        for name in ("things", "recency", "edited", "remarks"):
+        for name in ("things", "recency", "edited", "mentioned", "remarks"):
             setattr(other, name, getattr(self, name).copy())
-        other.mentioned, other.stated = set(), {key: value.copy() for key, value in self.stated.items()}
+        other.stated = {key: value.copy() for key, value in self.stated.items()}
         return other
 
     def say(self, pattern: str, **slots: str) -> str:
@@ -152,7 +152,7 @@ class Stage:
             identity
             for identity, thing in self.things.items()
             if identity not in besides
-            and not (unedited and identity in self.edited)
+            and not (unedited and identity in self.edited | self.mentioned)
             and (not kinds or thing.kind in kinds)
         ]
         if not allowed:

@@ -32,8 +32,8 @@ class Teacher:
             "remove": (self.remove, 10),
             "move": (self.move, 16),
             "change": (subject.change, 18),
-            "unknown": (self.unknown, 7),
-            "missing": (self.missing, 8),
+            "unknown": (self.unknown, 6),
+            "missing": (self.missing, 14),
         }
 
     def lesson(self) -> Lesson:
@@ -45,7 +45,7 @@ class Teacher:
 
     def _attempt(self) -> Lesson:
         rng, step = self.rng, self.rng.choice(self.steps)
-        if rng.random() < 0.06:
+        if rng.random() < 0.05:
             stage, frame = Stage(self.subject, step.before, step.ages, rng), step.turn.before
             topics, text = ["idle"], self.idle(stage)
         elif rng.random() < 0.15 and (retold := self.subject.retell(step)):
@@ -53,7 +53,7 @@ class Teacher:
         else:
             stage, frame = self._stage(step)
             names, weights = list(self.clauses), [weight for _, weight in self.clauses.values()]
-            topics = rng.choices(names, weights, k=rng.choices((1, 2, 3), (80, 18, 2))[0])
+            topics = rng.choices(names, weights, k=rng.choices((1, 2, 3), (76, 22, 2))[0])
             text = self.clauses[topics[0]][0](stage)
             for topic in topics[1:]:
                 text += f" {stage.say(phrases.JOINING)} {self.clauses[topic][0](stage)}"
@@ -105,13 +105,17 @@ class Teacher:
             stage.remarks.add(Remark.SEVERAL)
         else:
             new = stage.some(name)
+        # After a clause that did something else, an addition needs a verb of its own.
+        switching = bool(stage.edited & stage.before.keys() or stage.remarks & {Remark.MISSING})
         if rng.random() < 0.14:
             stage.put(None, thing)
-            return stage.say(phrases.ADD_ANYWHERE, new=new)
+            return stage.say(phrases.ADD_WITH_VERB if switching else phrases.ADD_ANYWHERE, new=new, where="")
         where, thing = choose_place(stage, thing, None)
         if len(name.split()) > 2 and rng.random() < 0.4:  # "a boy on the left, waving"
             new, where = self.subject.reworded(new, where)
         stage.put(None, thing)
+        if switching:
+            return stage.say(phrases.ADD_WITH_VERB, new=new, where=where)
         # After "add a cube and", the verb is often left out.
         return (
             f"{new} {where}"
