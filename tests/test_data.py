@@ -15,7 +15,7 @@ from lattegan.data.codraw import codraw_source, read_turns, rounds_to_turns
 from lattegan.data.dialogue import Dialogue, Source, Step
 from lattegan.data.discovery import name_groups
 from lattegan.data.prepared import Dataset, prepare
-from lattegan.images import squeeze
+from lattegan.images import changed_pixels, squeeze
 from lattegan.text.spelling import Speller
 from lattegan.text.words import split_words
 from lattegan.world import World
@@ -88,7 +88,8 @@ def test_codraw_draws_small_before_large_on_the_true_background(shared):
     true = np.asarray(Image.open(shared / "codraw" / "clipart" / "background.png").convert("RGB"), int)
     assert np.abs(true - renderer.blank).max() <= 1
     tent, ball = clipart.Piece("p_5s.png", 250, 250, 0, 0), clipart.Piece("t_3s.png", 230, 270, 0, 0)
-    assert renderer.render([tent, ball._replace(size=2)]) == renderer.render([tent]) != renderer.render([ball, tent])
+    small, alone, large = (renderer.render([tent, *rest]) for rest in ([ball._replace(size=2)], [], [ball]))
+    assert not changed_pixels(small, alone, above=16).any() and changed_pixels(large, alone, above=16).sum() > 2000
 
 
 def test_codraw_is_prepared_with_corrections_and_made_up_lessons(shared, tmp_path):

@@ -5,7 +5,7 @@ import io
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO, Any
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
@@ -16,18 +16,18 @@ FRAME = 128  # the side of the square that the benchmark scores
 MAX_PIXELS = 50_000_000
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom
-Pixels = TypeVar("Pixels")  # a NumPy array or a tensor
+Pixels = Any  # a NumPy array or a tensor
 PictureSource = Image.Image | Path | str | IO[bytes]
 
 
 def to_signed(pixels: Pixels) -> Pixels:
     """0..255 to -1..1, as the paper does it."""
-    return pixels / 128 - 1  # type: ignore[operator]
+    return pixels / 128 - 1
 
 
 def to_levels(signed: Pixels) -> Pixels:
     """-1..1 to whole numbers in 0..255. Clipping comes before any cast, or white would wrap to black."""
-    return ((signed + 1) * 128).round().clip(0, 255)  # type: ignore[operator]
+    return ((signed + 1) * 128).round().clip(0, 255)
 
 
 def open_picture(source: PictureSource, backdrop: Image.Image | None = None) -> Image.Image:

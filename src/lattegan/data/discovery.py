@@ -37,7 +37,7 @@ def discover(split: Split, most: int) -> tuple[World, list[TrueDialogue]]:
     reach, places = np.percentile(reaches, 75, axis=0), np.array(centres) / FRAME
     patches = np.stack([_patch(split, turn, centre, reach) for turn, centre in zip(turns, centres, strict=True)])
     # Take away what the place explains, such as perspective and light.
-    trend = np.polynomial.polynomial.polyvander2d(*(places - 0.5).T, [2, 2])
+    trend = np.polynomial.polynomial.polyvander2d(places[:, 0] - 0.5, places[:, 1] - 0.5, [2, 2])
     patches = patches - trend @ np.linalg.lstsq(trend, patches)[0]
 
     groups = name_groups([split_words(turn.instruction) for turn in turns], patches, most)

@@ -1,4 +1,4 @@
-"""Lessons: single turns beyond the benchmark's, such as edits and impossible requests. They have no picture of their own."""
+"""Lessons: single turns beyond the benchmark's, such as edits and impossible requests, with no new picture."""
 
 from typing import Any, NamedTuple
 
@@ -32,4 +32,4 @@ def lesson_to_json(lesson: Lesson) -> dict[str, Any]:
 def lesson_from_json(stored: dict[str, Any]) -> Lesson:
     before = things_from_json(stored["before"])
     ages = dict(zip(before, stored["ages"], strict=True))
-    return Lesson(**stored | {"before": before, "after": things_from_json(stored["after"]), "ages": ages})
+    return Lesson(**stored)._replace(before=before, after=things_from_json(stored["after"]), ages=ages)

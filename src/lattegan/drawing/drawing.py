@@ -26,7 +26,7 @@ class _Path(NamedTuple):
 
 
 class Drawing:
-    """Get one from `Drawer.start`, `Drawer.open` or `Drawing.open`. No turn is ever lost: undo and tell make a branch."""
+    """Get one from `Drawer.start`, `Drawer.open` or `Drawing.open`. Telling after an undo makes a branch."""
 
     def __init__(self, turns: list[Turn], seed: int, model: str, model_hash: str, drawer: "Drawer | None") -> None:
         self.all_turns, self.seed, self.model, self.model_hash = turns, seed, model, model_hash
@@ -73,7 +73,7 @@ class Drawing:
             if not longer:
                 raise InstructionError(f"instruction {index + 1}: {refusals[0]}")
             paths = sorted(longer, key=lambda path: -path.score)[: beam * beam]
-        turns = []
+        turns: list[Turn] = []
         for instruction, (words, outcome) in zip(instructions, paths[0].steps, strict=True):
             turns.append(self.go_to(self._add(self.current, instruction, words, outcome, () if turns else notes)))
         return turns

@@ -61,7 +61,7 @@ class Brush:
 
     def __init__(self, folder: ModelFolder, blank: Image.Image) -> None:
         self._world, self._blank = folder.world, blank
-        self._locate, self._paint = folder.session("locate"), folder.session("paint")
+        self._locate, self._paint = folder.session("locate"), folder.session("paint", threads=4)
 
     def layer(self, thing: Thing, style: int, age: int, size: tuple[int, int]) -> Layer:
         """Paint at the world's own resolution, and resample for a canvas of another `size`."""

@@ -109,7 +109,7 @@ def written_cases(drawer: Drawer, path: Path) -> Iterator[Case]:
 
 
 def lesson_cases(drawer: Drawer, split: Split) -> Iterator[Case]:
-    """A split's lessons on scenes that the model paints, and again on the true frame as an upload where that is possible."""
+    """A split's lessons on scenes that the model paints; or, where they have no history, on the true frame."""
     if not isinstance(drawer.backend, CompactBackend) or drawer.world.kinds != split.world.kinds:
         raise LatteganError("edits are scored only for a compact model that was trained on this world's labels")
     scenes = {turn.after: turn.things for turn in split.turns}

@@ -12,7 +12,8 @@ from lattegan.images import data_url
 HEADINGS = ("", "AP", "AR", "F1", "RSIM", "RSIM-xy")
 _STYLE = (
     "body{font:15px system-ui;margin:2rem;color:#222}table{border-collapse:collapse;margin:1rem 0}"
-    "td,th{padding:.2rem .7rem;text-align:left;vertical-align:top}img{width:220px}.turns td{max-width:220px;font-size:13px}"
+    "td,th{padding:.2rem .7rem;text-align:left;vertical-align:top}"
+    "img{width:220px}.turns td{max-width:220px;font-size:13px}"
 )
 
 
@@ -26,7 +27,8 @@ def score_rows(scores: dict[str, Any]) -> list[list[str]]:
 def remarks(scores: dict[str, Any]) -> list[str]:
     held = ", ".join(f"{axis} {share}%" for axis, share in scores["relations_held"].items())
     return [
-        f"{scores['model']} on the {scores['split']} split of {scores['data']}: {scores['dialogues']} dialogues, free-running"
+        f"{scores['model']} on the {scores['split']} split of {scores['data']}: "
+        f"{scores['dialogues']} dialogues, free-running"
         + (", each turn restarted from its picture alone." if scores["restart"] else "."),
         f"Detector: {scores['detector']}, which is not the paper's. Supervision: {scores['supervision']}.",
         f"Refused: {scores['refused']}% of turns. Changed pixels: {scores['mask_ratio']} times the true change.",

@@ -31,7 +31,7 @@ class SavedDetector:
 
     def __call__(self, frames: np.ndarray) -> list[Sighting]:
         """(B, 128, 128, 3) uint8."""
-        sightings = []
+        sightings: list[Sighting] = []
         for first in range(0, len(frames), _BATCH):
             chances, centres, logits = self._session.run(None, {"frames": np.asarray(frames[first : first + _BATCH])})
             sizes = np.zeros_like(chances)

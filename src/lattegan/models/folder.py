@@ -1,6 +1,7 @@
 """A model folder: all that drawing or scoring needs, with a format version and a checksum for each file."""
 
 import hashlib
+import os
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -51,11 +52,11 @@ class ModelFolder:
             raise LatteganError(f"{file} is missing, cut off or altered: get the model again")
         return content
 
-    def session(self, name: str) -> onnxruntime.InferenceSession:
+    def session(self, name: str, threads: int = 1) -> onnxruntime.InferenceSession:
         options = onnxruntime.SessionOptions()
         # Several small graphs take turns; the idle threads of one would spin against the next.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.intra_op_num_threads = 1
+        options.intra_op_num_threads = min(threads, os.cpu_count() or 1)
         options.log_severity_level = 3
         return onnxruntime.InferenceSession(self.read(f"{name}.onnx"), options, ["CPUExecutionProvider"])
 

@@ -102,7 +102,7 @@ class Painter(nn.Module):
         return self.code(self.look(self.look_of(objects)) + 2 * setting)
 
     def forward(self, objects: Objects, style: Tensor, columns: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
-        """Colour in -1..1 (B, 3, H, W) and opacity (B, 1, H, W), at canvas places `columns` (B, W) and `rows` (B, H)."""
+        """Colour in -1..1 (B, 3, H, W) and opacity (B, 1, H, W), at canvas `columns` (B, W) and `rows` (B, H)."""
         code = self.describe(objects, style)
         coarse = self.sketch(self.seed(code).unflatten(1, (8, 8, -1)).permute(0, 3, 1, 2))
         fine = self.detail(self.look_of(objects)).unflatten(1, (_CHANNELS, FINE, FINE))

@@ -25,7 +25,7 @@ class Detecting(Phase):
     def __init__(self, settings: DetectorSettings, world: World, frames: np.ndarray, turns: Sequence[TrueTurn]) -> None:
         self.schedule, self.world, self.frames, self.turns = settings, world, frames, turns
         self.network = Detector(len(world.kinds), world.trait_counts, settings.width)
-        self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network.to(memory_format=torch.channels_last)
         # Every frame costs the same, so those with many objects, or rare ones, are drawn more often.
         seen = np.bincount([thing.kind for turn in turns for thing in turn.things.values()])
         worth = [0.2 / seen.max() ** 0.5 + sum(seen[t.kind] ** -0.5 for t in turn.things.values()) for turn in turns]
@@ -39,7 +39,7 @@ class Detecting(Phase):
             if self.world.mirror_words and rng.random() < 0.5:
                 picture = picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
                 things = [mirrored(thing, self.world) for thing in things]
-            pictures.append(_distorted(picture, rng))
+            pictures.append(np.asarray(_distorted(picture, rng)))
             scenes.append(things)
         right, down = rng.integers(-_SHIFT, _SHIFT + 1, 2)
         margins = ((0, 0), (_SHIFT + down, _SHIFT - down), (_SHIFT + right, _SHIFT - right), (0, 0))

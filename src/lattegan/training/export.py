@@ -37,7 +37,7 @@ def to_onnx(
     inputs: Mapping[str, Tensor],
     varying: Mapping[str, int],
 ) -> bytes:
-    """Export `function`, whose weights are in `owners`. `varying` names the axis of an input whose length may change."""
+    """Export `function`, whose weights are in `owners`. `varying` names each input's axis of changing length."""
     shapes = tuple({varying[name]: torch.export.Dim.DYNAMIC} if name in varying else None for name in inputs)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():

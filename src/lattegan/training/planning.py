@@ -82,7 +82,8 @@ class Planning(Phase):
 
     def batch(self, rng: np.random.Generator) -> Batch:
         texts, glimpses, lessons = zip(*(self._varied(lesson, rng) for lesson in self._pick(rng)), strict=True)
-        scenes, fates, becomes, owners, edits, stages, altered, moves = [], [], [], [], [], [], [], []
+        scenes, becomes, owners, edits, stages, altered, moves = [], [], [], [], [], [], []
+        fates: list[Fate] = []
         sequence: list[tuple[int, int, int]] = []
         adds, remarks = np.zeros((len(lessons), len(self.world.kinds))), np.zeros((len(lessons), len(Remark)))
         for row, (topic, _, _, before, ages, after, remarked, _) in enumerate(lessons):

@@ -208,7 +208,8 @@ class ParkTeacher(Subject):
             and (groups := [words for words, kinds in self.groups[:3] if thing.kind in kinds])
         ):
             name, stage.checkable = groups[0], False
-        before, after = [], []
+        before: list[str] = []
+        after: list[str] = []
         if rng.random() < 0.45 and not name.startswith("little"):
             thing = self._with(thing, stage, _SIZE, rng.randrange(3))
             (before if rng.random() < 0.9 else after).append(stage.say(_SIZES[thing.traits[_SIZE]]))
