@@ -8,6 +8,7 @@ from PIL import Image
 
 from lattegan.drawing import storage
 from lattegan.drawing.backend import Outcome, State
+from lattegan.drawing.display import drawing_html
 from lattegan.drawing.turn import Turn
 from lattegan.errors import InstructionError, LatteganError
 from lattegan.files import write_atomically
@@ -133,6 +134,15 @@ class Drawing:
         if not Path(path).is_file():
             raise LatteganError(f"{path} is not a file")
         return cls.from_json(Path(path).read_bytes(), drawer, path)
+
+    def __repr__(self) -> str:
+        return f"Drawing({self.model!r}, seed={self.seed}, turns={len(self.turns)}, current={self.current!r})"
+
+    def _repr_html_(self) -> str:
+        return drawing_html(self)
+
+    def _repr_png_(self) -> bytes:
+        return self.current._repr_png_()
 
     def _check_room(self, turns: int, width: int) -> None:
         if not 1 <= width <= MAX_ALTERNATIVES + 1:

@@ -6,7 +6,8 @@ from typing import Any
 from PIL import Image
 
 from lattegan.drawing.backend import Edit, State
-from lattegan.images import changed_pixels
+from lattegan.drawing.display import LARGE, shrunk, turn_html
+from lattegan.images import changed_pixels, png_bytes
 
 
 @dataclass(eq=False, repr=False)
@@ -43,3 +44,9 @@ class Turn:
 
     def __repr__(self) -> str:
         return f"Turn({self.number}, {self.instruction!r})"
+
+    def _repr_html_(self) -> str:
+        return turn_html(self)
+
+    def _repr_png_(self) -> bytes:
+        return png_bytes(shrunk(self.picture, LARGE))
