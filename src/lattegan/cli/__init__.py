@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from lattegan.cli import data, draw, evaluate, train
+from lattegan.cli import chat, data, draw, evaluate, studio, train
 from lattegan.errors import LatteganError
 
 _TRAIN_EXTRA = {"accelerate", "matplotlib", "numba", "onnx", "onnxscript", "safetensors", "torch", "transformers"}
@@ -17,6 +17,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(draw.draw)
+app.command()(chat.chat)
+app.command()(studio.studio)
 app.add_typer(data.app, name="data")
 app.command()(train.train)
 app.command()(evaluate.evaluate)
