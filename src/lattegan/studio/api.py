@@ -70,10 +70,12 @@ def routes(workshop: Workshop) -> APIRouter:
         """Remove the drawing from memory and from the studio's folder."""
         workshop.delete(drawing_id)
 
-    @router.post("/api/drawings/{drawing_id}/tell")
-    def tell(drawing_id: str, body: Tell) -> DrawingView:
+    @router.post("/api/drawings/{drawing_id}/tell", response_model=DrawingView)
+    def tell(drawing_id: str, body: Tell) -> Response:
         """Follow an instruction. One that cannot be followed gets 422 and changes nothing."""
-        return workshop.tell(workshop.find(drawing_id), body.instruction, body.alternatives, body.parent)
+        view = workshop.tell(workshop.find(drawing_id), body.instruction, body.alternatives, body.parent)
+        # Given the model itself, FastAPI would check it again on a second thread.
+        return Response(view.model_dump_json(), media_type="application/json")
 
     @router.post("/api/drawings/{drawing_id}/undo")
     def undo(drawing_id: str) -> DrawingView:

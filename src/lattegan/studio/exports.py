@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+from PIL import Image
+
 from lattegan.drawing.display import LARGE, shrunk
 from lattegan.drawing.drawing import Drawing
 from lattegan.images import png_bytes
@@ -26,11 +28,16 @@ def fresh_name() -> str:
     return f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(12)}"
 
 
+def _in_256_colours(picture: Image.Image) -> Image.Image:
+    """Pillow's default spends the palette on the background, which leaves small objects in bands."""
+    return picture.quantize(palette=picture.quantize(method=Image.Quantize.MAXCOVERAGE))
+
+
 def gif_bytes(drawing: Drawing) -> bytes:
     """The current branch from its starting picture, one frame a turn."""
     turns = [drawing.all_turns[0], *drawing.turns]
     side = min(LARGE, math.isqrt(_GIF_PIXELS // len(turns)))
-    frames = (shrunk(turn.picture, side) for turn in turns)
+    frames = (_in_256_colours(shrunk(turn.picture, side)) for turn in turns)
     durations = [_FRAME_MS] * (len(turns) - 1) + [_LAST_FRAME_MS]
     buffer = io.BytesIO()
     next(frames).save(buffer, "GIF", save_all=True, append_images=frames, duration=durations, loop=0)

@@ -1,6 +1,6 @@
 """The JSON that the API takes and gives."""
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, field_validator
 
 from lattegan.drawing.display import describe_edits
 from lattegan.drawing.drawer import Drawer
@@ -21,6 +21,12 @@ class Tell(_Body):
     instruction: str
     alternatives: int = Field(default=0, ge=0, le=MAX_ALTERNATIVES)
     parent: int | None = Field(default=None, description="The turn to draw on. The default is the current one.")
+
+    @field_validator("instruction")
+    @classmethod
+    def _encodable(cls, text: str) -> str:
+        """JSON can spell half a surrogate pair, which no later reply could carry."""
+        return text.encode().decode()
 
 
 class GoTo(_Body):

@@ -13,6 +13,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from lattegan.errors import InstructionError, LatteganError
 from lattegan.studio.api import FROM_FILE, FROM_PICTURE, routes
@@ -38,7 +39,7 @@ def create_app(workshop: Workshop) -> FastAPI:
     mimetypes.add_type("text/javascript", ".js")  # the Windows registry may say otherwise
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.get("/", include_in_schema=False)(lambda: FileResponse(_STATIC / "index.html"))
-    for kind in (LatteganError, RequestValidationError, HTTPException):
+    for kind in (LatteganError, RequestValidationError, HTTPException, ClientDisconnect):
         app.add_exception_handler(kind, _refuse)
     limits = workshop.limits
     upload_bytes = {FROM_PICTURE: limits.picture_bytes, FROM_FILE: limits.file_bytes}

@@ -19,14 +19,14 @@ export function showChoices(state, goTo) {
   };
 
   const results = turn ? candidates(drawing, turn) : [];
-  const offered = results.length > 1 ? results : [];
-  fill(byId("candidates"), offered.map((other, index) => choice(other, `Candidate ${index + 1}`)));
-  byId("offer").checked = alternativesWanted(state) > 0;
+  const wanted = alternativesWanted(state);
+  const cells = results.length > 1 ? results.map((other, index) => choice(other, `Candidate ${index + 1}`)) : [];
+  // Empty slots keep the examples below from moving under the pointer.
+  while (wanted && cells.length <= wanted) cells.push(element("div", { class: "slot" }));
+  fill(byId("candidates"), cells);
+  byId("offer").checked = wanted > 0;
   byId("offer").disabled = !isSmall(drawing);
-  byId("no-candidates").hidden = offered.length > 0;
-  byId("no-candidates").textContent = !isSmall(drawing)
-    ? "Candidates are off for a picture this large."
-    : results.length ? "This turn has one result." : "Other ways to draw each turn will appear here.";
+  byId("too-large").hidden = isSmall(drawing);
 
   const forks = turn ? branches(drawing, turn) : [];
   byId("branches-panel").hidden = forks.length < 2;

@@ -38,6 +38,11 @@ function prefer(changes) {
   render();
 }
 
+function toggleOverlay(name) {
+  if (name === "words") prefer({ words: !preferences.words });
+  else prefer({ layer: preferences.layer === name ? null : name });
+}
+
 // With no drawing the page shows a blank canvas, which takes no room on the server until it is drawn on.
 function show(drawing, modelName = drawing?.model ?? state.model?.name ?? preferences.model) {
   const model = state.studio.models.find(({ name }) => name === modelName) ?? state.studio.models[0];
@@ -132,6 +137,8 @@ function onShortcut(event) {
   if ((event.ctrlKey || event.metaKey) && (key === "z" || key === "y") && !(typing && input.value)) {
     event.preventDefault();
     (key === "y" || event.shiftKey ? redo : undo)();
+  } else if (key === "escape") {
+    byId("error").textContent = "";
   } else if (key === "/" && !typing) {
     event.preventDefault();
     input.focus();
@@ -170,10 +177,11 @@ onPress(byId("show-library"), () => {
   showLibrary(remove);
   byId("library").showModal();
 });
-for (const button of document.querySelectorAll("[data-download]")) onPress(button, () => download(button.dataset.download));
+for (const button of document.querySelectorAll("[data-download]")) {
+  onPress(button, () => download(button.dataset.download));
+}
 for (const button of document.querySelectorAll("[data-overlay]")) {
-  const name = button.dataset.overlay;
-  onPress(button, () => prefer(name === "words" ? { words: !preferences.words } : { layer: preferences.layer === name ? null : name }));
+  onPress(button, () => toggleOverlay(button.dataset.overlay));
 }
 addEventListener("keydown", onShortcut);
 addEventListener("dragover", (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
