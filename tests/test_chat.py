@@ -107,7 +107,7 @@ def test_the_model_describes_itself(iclevr):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-@pytest.mark.parametrize("ending", ["SIGINT", "SIGHUP"])
+@pytest.mark.parametrize("ending", ["SIGTERM", "SIGHUP"])
 def test_unsaved_turns_outlive_an_interruption(iclevr, ending):
     command = [sys.executable, "-m", "lattegan", "chat"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:

@@ -54,8 +54,9 @@ class Chat:
             import readline  # noqa: F401 (importing it gives `input` a history and line editing)
         if isinstance(sys.stdin, io.TextIOWrapper):
             sys.stdin.reconfigure(errors="replace")
-        for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):  # a closed terminal leaves as Ctrl+C does
-            signal.signal(getattr(signal, name), signal.default_int_handler)
+        # A closed terminal leaves as Ctrl+C does.
+        endings = (ending for ending in signal.Signals if ending.name in ("SIGTERM", "SIGHUP"))
+        handlers = {ending: signal.signal(ending, signal.default_int_handler) for ending in endings}
         try:
             with suppress(EOFError, KeyboardInterrupt):
                 self._terminal.say(f"Drawing with {self._drawing.model}. Say what to draw, or /help.", "bold")
@@ -64,6 +65,8 @@ class Chat:
                     self._respond(input("> " if interactive else "").strip())
         finally:
             self._keep_unsaved()
+            for ending, handler in handlers.items():
+                signal.signal(ending, handler)
 
     def _respond(self, line: str) -> None:
         try:
