@@ -224,6 +224,7 @@ def test_text_stays_text_and_missing_overlays_are_turned_off(page, iclevr, tmp_p
 def test_a_phone_shows_the_picture_and_the_input_without_sideways_scrolling(page, iclevr):
     page.set_viewport_size({"width": 360, "height": 700})
     say(page, *iclevr.world.examples[:3])
+    expect(page.locator("#filmstrip button")).to_have_count(4)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.locator("#canvas").bounding_box()["width"] > 320
     for part in ("#canvas", "#composer", "#undo", "nav"):

@@ -15,10 +15,12 @@ const state = { studio: null, model: null, drawing: null, preferences };
 let queue = Promise.resolve();
 let waiting = 0;
 
+const dismissError = () => byId("error").replaceChildren();
+
 // Actions run in the order they were asked for, so typing ahead of the model loses nothing.
 function act(action) {
   waiting += 1;
-  byId("error").textContent = "";
+  dismissError();
   document.body.setAttribute("aria-busy", true);
   queue = queue
     .then(action)
@@ -138,7 +140,7 @@ function onShortcut(event) {
     event.preventDefault();
     (key === "y" || event.shiftKey ? redo : undo)();
   } else if (key === "escape") {
-    byId("error").textContent = "";
+    dismissError();
   } else if (key === "/" && !typing) {
     event.preventDefault();
     input.focus();
@@ -165,6 +167,7 @@ byId("file").addEventListener("change", ({ target }) => {
   if (target.files.length) openFile(target.files[0]);
   target.value = "";
 });
+onPress(byId("error"), dismissError);
 onPress(byId("undo"), undo);
 onPress(byId("redo"), redo);
 onPress(byId("new"), () => {

@@ -21,7 +21,8 @@ export function showStage({ model, drawing, preferences }) {
   const layer = ["heat", "mask"].find(shown);
   byId("overlay").hidden = !layer;
   byId("glow").className = layer ?? "";
-  byId("glow").style.maskImage = layer ? `url("${turn.images[layer]}")` : "";
+  // Stacked copies add up, which lifts the faint parts of a map with one sharp peak.
+  byId("glow").style.maskImage = layer ? Array(3).fill(`url("${turn.images[layer]}")`).join() : "";
 
   setAvailable(byId("undo"), told);
   setAvailable(byId("redo"), Boolean(turn?.children.length));
