@@ -112,7 +112,9 @@ def test_branches_and_alternatives_survive_a_file(iclevr, tmp_path):
 def test_a_drawing_from_other_weights_is_continued_from_its_picture(iclevr):
     drawing = iclevr.start()
     drawing.tell(CENTRE)
-    turn = Drawing.from_json(drawing.to_json().replace(iclevr.hash, "older"), iclevr).tell(BEHIND)
+    continued = Drawing.from_json(drawing.to_json().replace(iclevr.hash, "older"), iclevr)
+    turn = continued.tell(BEHIND)
+    assert json.loads(continued.to_json())["turns"][1]["state"]["hash"] == "older"  # kept for those weights
     assert done(turn) == [("add", "brown cube")] and "read afresh" in turn.notes[0]
 
 

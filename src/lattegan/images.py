@@ -68,8 +68,10 @@ def png_bytes(picture: Image.Image, effort: int = 3) -> bytes:
     return buffer.getvalue()
 
 
-def data_url(picture: Image.Image) -> str:
-    return "data:image/png;base64," + base64.b64encode(png_bytes(picture)).decode()
+def data_url(picture: Image.Image | bytes) -> str:
+    """Of a picture, or of the bytes of a PNG file."""
+    png = picture if isinstance(picture, bytes) else png_bytes(picture)
+    return "data:image/png;base64," + base64.b64encode(png).decode()
 
 
 def from_data_url(url: str) -> Image.Image:

@@ -39,7 +39,7 @@ def draw(
     earlier = set(out.glob("turn_[0-9]*.png")) if (out / _SAVED).exists() else set()
     with staged_folder(out, _SAVED) as stage:
         for number, turn in enumerate(turns, 1):
-            (stage / (name := f"turn_{number:02d}.png")).write_bytes(png_bytes(turn.picture))
+            (stage / (name := f"turn_{number:02d}.png")).write_bytes(turn.png)
             earlier.discard(out / name)
             for note in turn.notes:
                 print(f"turn {number}: {note}", file=sys.stderr)

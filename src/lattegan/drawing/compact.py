@@ -4,6 +4,7 @@ import io
 import json
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -59,17 +60,20 @@ class CompactBackend:
     def dump(self, state: Canvas) -> dict[str, Any]:
         return {
             "base": None if state.base is self.blank else data_url(state.base),
-            "layers": [[*layer.thing, layer.style, layer.age] for layer in state.layers],
+            "layers": [[*layer.thing, layer.style, layer.age, layer.depth] for layer in state.layers],
         }
 
     def restore(self, picture: Image.Image, stored: dict[str, Any]) -> Canvas:
         base = from_data_url(stored["base"]) if stored["base"] else self.blank
+        if base.size != picture.size:
+            raise ValueError("its base picture has another size")
         layers = []
-        for kind, x, y, traits, style, age in stored["layers"]:
+        for kind, x, y, traits, style, age, depth in stored["layers"]:
             limits = zip((kind, *traits), (len(self.world.kinds), *self.world.trait_counts), strict=True)
-            if not all(0 <= value < limit for value, limit in limits) or not math.isfinite(x + y):
+            if not all(0 <= value < limit for value, limit in limits) or not math.isfinite(x + y + depth):
                 raise ValueError("a layer is outside the model's world")
-            layers.append(self._brush.layer(Thing(kind, x, y, tuple(traits)), int(style), int(age), base.size))
+            layer = self._brush.layer(Thing(kind, x, y, tuple(traits)), int(style), int(age), base.size)
+            layers.append(replace(layer, depth=depth))
         return Canvas(base, tuple(layers), picture)
 
     def follow(self, state: Canvas, words: Sequence[str], rng: np.random.Generator, count: int) -> list[Outcome]:

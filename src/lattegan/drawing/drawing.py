@@ -121,9 +121,6 @@ class Drawing:
     ) -> "Drawing":
         """No model runs, so the pictures are as they were saved. Continuing needs a `drawer`."""
         saved = storage.decode(content, source)
-        if drawer and drawer.hash != saved.model_hash:
-            for turn in saved.turns:
-                turn.stored = None  # it means nothing to other weights
         model, model_hash = (drawer.name, drawer.hash) if drawer else (saved.model, saved.model_hash)
         drawing = cls(saved.turns, saved.seed, model, model_hash, drawer)
         drawing.go_to(saved.current)
@@ -161,14 +158,14 @@ class Drawing:
         turn, backend = self.current, self.drawer.backend
         if turn.state:
             return self.drawer, turn.state, ()
-        if turn.stored is None:
+        if not turn.stored or turn.stored.get("hash") != self.drawer.hash:
             return (
                 self.drawer,
                 backend.start(turn.picture),
                 ("Other weights drew this picture, so it was read afresh.",),
             )
         try:
-            turn.state = backend.restore(turn.picture, turn.stored)
+            turn.state = backend.restore(turn.picture, turn.stored["value"])
         except (KeyError, TypeError, ValueError) as error:
             raise LatteganError(f"turn {turn.number} of the saved drawing is damaged ({error})") from error
         return self.drawer, turn.state, ()

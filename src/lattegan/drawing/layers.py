@@ -12,6 +12,8 @@ from lattegan.models.folder import ModelFolder
 from lattegan.plan import UNDATED
 from lattegan.world import Thing, pack
 
+_SOLID = 160  # more opaque than any shadow
+_HIDDEN = 0.8  # of an object's area
 _ERASE_MARGIN = 0.012  # of the canvas's width: how far the reader may be off
 
 
@@ -23,6 +25,10 @@ class Layer:
     depth: float
     box: Box
     patch: Image.Image  # RGBA, filling the box
+
+    def cover(self, above: int) -> Image.Image:
+        """White where the layer's opacity is `above` a level."""
+        return self.patch.getchannel("A").point([0] * (above + 1) + [255] * (255 - above))
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,7 @@ def _compose(base: Image.Image, layers: Iterable[Layer], box: Box) -> Image.Imag
     for layer in sorted((layer for layer in layers if _meet(layer.box, box)), key=lambda layer: layer.depth):
         corner = layer.box[0] - box[0], layer.box[1] - box[1]
         if layer.age == UNDATED:  # its own pixels come back over whatever was put behind it
-            part.paste(base.crop(layer.box), corner, layer.patch.getchannel("A").point(lambda a: 255 * (a > 160)))
+            part.paste(base.crop(layer.box), corner, layer.cover(_SOLID))
         else:
             part.paste(layer.patch, corner, layer.patch)
     return part
@@ -89,7 +95,8 @@ class Brush:
             base, box = self._erased(base, layer, kept)
             stale.append(box)
         aged = (layer if layer.age == UNDATED else replace(layer, age=layer.age + 1) for layer in kept)
-        return Canvas(base, (*aged, *fresh), canvas.picture, tuple(stale))
+        layers = (*aged, *(_in_sight(layer, [*kept, *fresh]) for layer in fresh))
+        return Canvas(base, layers, canvas.picture, tuple(stale))
 
     def _erased(self, base: Image.Image, layer: Layer, kept: Sequence[Layer]) -> tuple[Image.Image, Box]:
         """Cover an object of the base picture with the blank canvas, and repaint what it hid."""
@@ -106,9 +113,19 @@ class Brush:
         return base, box
 
 
+def _in_sight(layer: Layer, others: Sequence[Layer]) -> Layer:
+    """What was just asked for must show: if the depth order would all but hide it, it comes forward."""
+    covers = [other for other in others if other.depth > layer.depth and _meet(other.box, layer.box)]
+    if not covers:
+        return layer
+    own, covered = (np.asarray(_silhouette(layers, layer.box, _SOLID)) > 0 for layers in ([layer], covers))
+    if np.count_nonzero(own & covered) <= _HIDDEN * np.count_nonzero(own):
+        return layer
+    return replace(layer, depth=max(other.depth for other in covers) + 1e-3)
+
+
 def _silhouette(layers: Iterable[Layer], box: Box, above: int) -> Image.Image:
     mask = Image.new("L", (box[2] - box[0], box[3] - box[1]))
     for layer in layers:
-        covered = layer.patch.getchannel("A").point(lambda a: 255 * (a > above))
-        mask.paste(255, (layer.box[0] - box[0], layer.box[1] - box[1]), covered)
+        mask.paste(255, (layer.box[0] - box[0], layer.box[1] - box[1]), layer.cover(above))
     return mask

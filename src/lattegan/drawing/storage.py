@@ -31,8 +31,10 @@ def encode(saved: Saved, backend: Backend | None) -> str:
             "attention": [(word, round(weight, 3)) for word, weight in turn.attention],
             "redo": turn.children[-1].number if turn.children else None,
             "heat": data_url(turn.heat) if turn.heat else None,
-            "image": data_url(turn.picture),
-            "state": backend.dump(turn.state) if backend and turn.state else turn.stored,
+            "image": data_url(turn.png),
+            "state": {"hash": saved.model_hash, "value": backend.dump(turn.state)}
+            if backend and turn.state
+            else turn.stored,
         }
         for turn in saved.turns
     ]
@@ -58,7 +60,8 @@ def decode(content: str | bytes, source: object) -> Saved:
 
 def _decode_turn(entry: dict[str, Any], earlier: list[Turn]) -> Turn:
     parent = earlier[entry["parent"]] if earlier else None
-    turn = Turn(len(earlier), parent, str(entry["instruction"]), from_data_url(entry["image"]), stored=entry["state"])
+    turn = Turn(len(earlier), parent, str(entry["instruction"]), from_data_url(entry["image"]))
+    turn.stored = dict(entry["state"] or {})
     turn.edits, turn.notes = tuple(Edit(**edit) for edit in entry["edits"]), tuple(map(str, entry["notes"]))
     turn.heat = from_data_url(entry["heat"]).convert("L") if entry["heat"] else None
     turn.attention = tuple((str(word), float(weight)) for word, weight in entry["attention"])

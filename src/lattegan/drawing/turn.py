@@ -1,13 +1,14 @@
 """One picture in a drawing's history."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from PIL import Image
 
 from lattegan.drawing.backend import Edit, State
 from lattegan.drawing.display import LARGE, shrunk, turn_html
-from lattegan.images import changed_pixels, png_bytes
+from lattegan.images import changed_pixels, png_bytes, png_bytes
 
 
 @dataclass(eq=False, repr=False)
@@ -24,11 +25,16 @@ class Turn:
     attention: tuple[tuple[str, float], ...] = ()  # each word as it was read, with a weight up to 1
     children: list["Turn"] = field(default_factory=list)  # the one that redo leads to is last
     state: State | None = None  # None until a turn from a file is continued
-    stored: Any = None  # the state as it was saved
+    stored: dict[str, Any] | None = None  # the state as it was saved, with the hash of the weights that it is for
 
     @property
     def image(self) -> Image.Image:
         return self.picture.copy()
+
+    @cached_property
+    def png(self) -> bytes:
+        """The picture as a PNG file, encoded once however often the drawing is saved."""
+        return png_bytes(self.picture)
 
     @property
     def mask(self) -> Image.Image:

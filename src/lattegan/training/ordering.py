@@ -66,4 +66,4 @@ class Ordering(Phase):
 
     def losses(self, batch: Batch, progress: float) -> Losses:
         front, behind = self.network(Objects(**batch)).view(-1, 2).unbind(1)
-        return {"order": F.softplus(behind - front).mean(), "prior": 1e-4 * self.network.by_kind.square().sum()}
+        return {"order": F.softplus(behind - front).mean(), "prior": 3e-6 * self.network.by_kind.square().sum()}
