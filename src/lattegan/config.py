@@ -71,9 +71,9 @@ class DetectorConfig:
     detector: DetectorSettings = DetectorSettings(steps=5000, batch=32, rate=4e-3)
 
 
-Config = CompactConfig | DetectorConfig
 Settings = TypeVar("Settings")
 _MAY_BE_ZERO = {"decay", "ema", "lessons", "weight", "steps"}
+_MAY_BE_ZERO |= {"auxiliary", "gamma", "input_noise", "kl", "labels", "leak", "reconstruction"}  # of PaperConfig
 
 
 def override(settings: Settings, changes: Mapping[str, Any], prefix: str = "") -> Settings:

@@ -10,6 +10,7 @@ import numpy as np
 from lattegan.drawing.backend import Backend, Outcome, State
 from lattegan.drawing.compact import CompactBackend
 from lattegan.drawing.drawing import Drawing
+from lattegan.drawing.paper import PaperBackend
 from lattegan.drawing.turn import Turn
 from lattegan.errors import InstructionError, LatteganError
 from lattegan.images import PictureSource, open_picture
@@ -19,7 +20,7 @@ from lattegan.text.words import MARKERS, split_words
 
 MAX_CHARACTERS, MAX_WORDS = 4000, 500
 _NUMBERING = re.compile(r"^\s*\(?\d+(?:[.):](?!\d)|\t|\s+-\s)")  # "1.", "(2)", "3 - "
-BACKENDS: dict[str, Callable[[ModelFolder], Backend]] = {"compact": CompactBackend}
+BACKENDS: dict[str, Callable[[ModelFolder], Backend]] = {"compact": CompactBackend, "paper": PaperBackend}
 
 
 class Drawer:

@@ -51,11 +51,11 @@ class ModelFolder:
             raise LatteganError(f"{file} is missing, cut off or altered: get the model again")
         return content
 
-    def session(self, name: str) -> onnxruntime.InferenceSession:
+    def session(self, name: str, threads: int = 1) -> onnxruntime.InferenceSession:
         options = onnxruntime.SessionOptions()
         # Several small graphs take turns; the idle threads of one would spin against the next.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.intra_op_num_threads = 1
+        options.intra_op_num_threads = threads
         options.log_severity_level = 3
         return onnxruntime.InferenceSession(self.read(f"{name}.onnx"), options, ["CPUExecutionProvider"])
 

@@ -28,7 +28,12 @@ def save_checkpoint(
     for number, optimiser in enumerate(optimisers):
         for index, entries in optimiser.state_dict()["state"].items():
             state |= {f"{number}/{index}/{key}": value for key, value in entries.items()}
-    state = {key: value.detach().cpu().contiguous().clone() for key, value in state.items()}
+    seen = set()
+    for key, value in state.items():  # safetensors refuses shared memory, and copying everything would double it
+        value = value.detach().cpu().contiguous()
+        address = value.untyped_storage().data_ptr()
+        state[key] = value.clone() if address in seen else value
+        seen.add(address)
     write_atomically(path, safetensors.torch.save(state, {"record": json.dumps(asdict(record))}))
 
 

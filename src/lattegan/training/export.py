@@ -36,6 +36,7 @@ def to_onnx(
     owners: Sequence[nn.Module],
     inputs: Mapping[str, Tensor],
     varying: Mapping[str, int],
+    byte_from: float = _BYTE_FROM,
 ) -> bytes:
     """Export `function`, whose weights are in `owners`. `varying` names the axis of an input whose length may change."""
     shapes = tuple({varying[name]: torch.export.Dim.DYNAMIC} if name in varying else None for name in inputs)
@@ -54,11 +55,11 @@ def to_onnx(
     graph = model.graph
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         del part.metadata_props[:]  # stack traces, with the paths of the machine that exported
-    _shrink(graph)
+    shrink(graph, byte_from)
     return model.SerializeToString()
 
 
-def _shrink(graph: onnx.GraphProto) -> None:
+def shrink(graph: onnx.GraphProto, byte_from: float) -> None:
     """Store weights in fewer bits. The runtime widens them again once, as it loads the graph."""
     nodes = []
     for tensor in list(graph.initializer):
@@ -66,7 +67,7 @@ def _shrink(graph: onnx.GraphProto) -> None:
         if weights.dtype != np.float32 or weights.size < _HALF_FROM or np.abs(weights).max() > 6e4:
             continue
         graph.initializer.remove(tensor)
-        if weights.size < _BYTE_FROM or weights.size % _GROUP:
+        if weights.size < byte_from or weights.size % _GROUP:
             stored = {"half": weights.astype(np.float16)}
             nodes.append(helper.make_node("Cast", [f"{name}.half"], [name], to=onnx.TensorProto.FLOAT))
         else:

@@ -13,33 +13,21 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from accelerate import Accelerator
 from rich.console import Console
 from rich.progress import Progress
-from torch import Tensor, nn
+from torch import nn
 
 from lattegan.errors import LatteganError
 from lattegan.files import write_atomically
 from lattegan.images import png_bytes
 from lattegan.training.checkpoint import Record, load_checkpoint, read_record, save_checkpoint
-from lattegan.training.optimisers import update_average
-from lattegan.training.phase import Batch, Phase, Update
+from lattegan.training.phase import Batch, Losses, Phase, Update
+from lattegan.training.ranks import Ranks
 
 CHECKPOINT = "checkpoint.safetensors"
 _SAVE_SECONDS = 60.0
+_SAVE_SHARE = 0.05  # of the time, at most, goes on saving
 _LOG_STEPS = 50
-
-
-def make_accelerator() -> Accelerator:
-    """bf16 where the hardware has it. Emulated bf16 is far slower than fp32."""
-    if torch.cuda.is_available():
-        bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        bf16 = not torch.backends.mps.is_available() and torch.cpu._is_avx512_bf16_supported()
-    accelerator = Accelerator(mixed_precision="bf16" if bf16 else "no")
-    if accelerator.num_processes > 1:
-        raise LatteganError("training runs in one process; start it without a multi-process launcher")
-    return accelerator
 
 
 def seeded(seed: int, name: str, step: int = 0) -> np.random.Generator:
@@ -49,13 +37,14 @@ def seeded(seed: int, name: str, step: int = 0) -> np.random.Generator:
     return rng
 
 
-def fit(phase: Phase, folder: Path, accelerator: Accelerator, seed: int, seconds: float = math.inf) -> Record:
+def fit(phase: Phase, folder: Path, ranks: Ranks, seed: int, seconds: float = math.inf) -> Record:
     """Train for the phase's steps or for `seconds`, whichever ends first, carrying on from any checkpoint.
 
     Afterwards `phase.network` holds the averaged weights, on the CPU and in eval mode.
     """
     folder.mkdir(exist_ok=True)
-    updates = phase.updates(accelerator.device)
+    phase.pieces = ranks.pieces(phase.schedule.batch) if phase.divisible else 1
+    updates = phase.updates(ranks.device)
     average = copy.deepcopy(phase.network).requires_grad_(False)
     modules = nn.ModuleList([average, *(update.module for update in updates)])
     optimisers = [optimiser for update in updates for optimiser in update.optimisers]
@@ -65,53 +54,67 @@ def fit(phase: Phase, folder: Path, accelerator: Accelerator, seed: int, seconds
         load_checkpoint(folder / CHECKPOINT, modules, optimisers)
 
     phase.network.train()
-    console, recent = Console(stderr=True), list[dict[str, Tensor]]()
-    began, saved = time.monotonic() - record.seconds, record.seconds
+    console, recent = Console(stderr=True, quiet=not ranks.main), list[Losses]()
+    began, due = time.monotonic() - record.seconds, record.seconds + _SAVE_SECONDS
     with _interruption() as interrupted, Progress(console=console, disable=not console.is_terminal) as bar:
         task = bar.add_task(folder.name, total=1.0)
         while record.progress < 1 and phase.schedule.steps:
             drawn = phase.batch(seeded(seed, folder.name, record.step + 1))
-            batch = {name: value.to(accelerator.device) for name, value in drawn.items()}
+            pieces = [(ranks.place(phase.load(piece)), share) for piece, share in ranks.divide(drawn, phase.pieces)]
             for group, rate in groups:
-                group["lr"] = rate * min((record.step + 1) / 40, 1.0, (1 - record.progress) / 0.6)
-            recent.append(_step(updates, batch, record.progress, accelerator))
-            record.step, record.seconds = record.step + 1, time.monotonic() - began
-            record.progress = max(record.step / phase.schedule.steps, record.seconds / seconds)
-            update_average(average, phase.network, min(phase.schedule.ema, 1 - 10 / (record.step + 9)))
+                group["lr"] = rate * phase.pace(record)
+            recent.append(_step(updates, pieces, record.progress, ranks))
+            record.step, now = record.step + 1, time.monotonic() - began
+            # Clocks and signals differ between processes, and all must take the same branches.
+            record.seconds, record.progress, overdue, stopping = ranks.largest(
+                now, max(record.step / phase.schedule.steps, now / seconds), now > due, interrupted.is_set()
+            )
+            phase.keep(average, record, ranks)
 
-            saving = record.progress >= 1 or record.seconds - saved > _SAVE_SECONDS or interrupted.is_set()
+            saving = record.progress >= 1 or overdue or stopping
             if saving or record.step % _LOG_STEPS == 0:
-                summary = _log(record, recent, folder)
+                summary = _log(record, recent, folder, ranks)
                 bar.update(task, completed=record.progress, description=summary)
                 if saving and not console.is_terminal:
                     console.print(summary, soft_wrap=True, highlight=False)
             if saving:
-                save_checkpoint(folder / CHECKPOINT, modules, optimisers, record)
-                _illustrate(phase, batch, record, folder)
-                saved = record.seconds
-                if interrupted.is_set():
+                start = time.monotonic()
+                ranks.check_equal(modules)
+                with ranks.main_first():
+                    if ranks.main:
+                        save_checkpoint(folder / CHECKPOINT, modules, optimisers, record)
+                        _illustrate(phase, pieces[0][0], record, folder)
+                due = record.seconds + max(_SAVE_SECONDS, (time.monotonic() - start) / _SAVE_SHARE)
+                if stopping or ranks.largest(interrupted.is_set())[0]:
                     raise KeyboardInterrupt
     phase.network.load_state_dict(average.state_dict())
     phase.network.cpu().eval()
     return record
 
 
-def _step(updates: list[Update], batch: Batch, progress: float, accelerator: Accelerator) -> dict[str, Tensor]:
-    seen = {}
+def _step(updates: list[Update], pieces: list[tuple[Batch, float]], progress: float, ranks: Ranks) -> Losses:
+    """Each piece comes with its share of the whole batch, so the gradients add up to that batch's."""
+    seen: Losses = {}
     for module, optimisers, objective in updates:
-        with accelerator.autocast():
-            losses = objective(batch, progress)
-        module.zero_grad()
-        accelerator.backward(sum(losses.values()))
+        weights = [weight for weight in module.parameters() if weight.requires_grad]
+        for batch, share in pieces:
+            with ranks.autocast():
+                losses = objective(batch, progress)
+            torch.autograd.backward(sum(losses.values(), torch.zeros(())) * share, inputs=weights)
+            seen |= {name: seen.get(name, 0) + loss.detach() * share for name, loss in losses.items()}
+        ranks.add_up([weight.grad for weight in weights if weight.grad is not None])
         for optimiser in optimisers:
             optimiser.step()
-        seen |= {name: loss.detach() for name, loss in losses.items()}
+        module.zero_grad()
+        ranks.share_statistics(module)
     return seen
 
 
-def _log(record: Record, recent: list[dict[str, Tensor]], folder: Path) -> str:
+def _log(record: Record, recent: list[Losses], folder: Path, ranks: Ranks) -> str:
     """Move the recent losses onto the curve. This runs before every save, so no checkpoint follows a NaN."""
-    means = {name: torch.stack([losses[name] for losses in recent]).mean().item() for name in recent[0]}
+    totals = [torch.stack([losses[name] for losses in recent]).float().mean() for name in recent[0]]
+    ranks.add_up(totals)
+    means = {name: total.item() for name, total in zip(recent[0], totals, strict=True)}
     recent.clear()
     if not all(map(math.isfinite, means.values())):
         raise LatteganError(f"the loss of {folder} is not finite by step {record.step}; its last checkpoint is intact")

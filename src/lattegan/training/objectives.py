@@ -1,8 +1,13 @@
-"""The paper's losses, Eq. 13-22, as pure functions."""
+"""The paper's losses, Eq. 12-22, as pure functions."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+
+
+def pretraining_loss(predicted: Tensor, target: Tensor) -> Tensor:
+    """Eq. 12, as a mean."""
+    return F.l1_loss(predicted, target)
 
 
 def real_hinge(scores: Tensor) -> Tensor:
@@ -30,9 +35,9 @@ def local_discriminator_loss(real: Tensor, fake: Tensor) -> Tensor:
     return real_hinge(real) + fake_hinge(fake)
 
 
-def generator_loss(global_scores: Tensor, local_scores: Tensor) -> Tensor:
-    """The adversarial part of Eq. 19-20."""
-    return -global_scores.mean() - local_scores.mean()
+def generator_loss(global_scores: Tensor, local_scores: Tensor | None) -> Tensor:
+    """The adversarial part of Eq. 19-20. Without the U-Net head there are no local scores."""
+    return -global_scores.mean() - (0 if local_scores is None else local_scores.mean())
 
 
 def gradient_penalty(real_scores: Tensor, real_pictures: Tensor, gamma: float) -> Tensor:

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.parametrize import is_parametrized
 
 from lattegan.config import Schedule
 
@@ -41,14 +42,16 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
     return matrix
 
 
+def _stored_weight(layer: Any) -> Tensor:
+    """Under spectral norm, `weight` is computed from the parameter."""
+    return layer.parametrizations.weight.original if is_parametrized(layer) else layer.weight
+
+
 def optimisers_for(network: nn.Module, schedule: Schedule, table_boost: float = 4.0) -> list[torch.optim.Optimizer]:
     """Muon for hidden matrices; AdamW for the rest, with a higher rate for embeddings, whose rows are seldom used."""
     modules = list(network.modules())
-    matrices = [
-        module.weight
-        for module in modules
-        if isinstance(module, nn.Linear | nn.Conv2d) and min(module.weight.flatten(1).shape) >= 16
-    ]
+    weights = [_stored_weight(module) for module in modules if isinstance(module, nn.Linear | nn.Conv2d)]
+    matrices = [weight for weight in weights if min(weight.flatten(1).shape) >= 16]
     tables = [module.weight for module in modules if isinstance(module, nn.Embedding)]
     taken = {id(weight) for weight in matrices + tables}
     rest = [weight for weight in network.parameters() if id(weight) not in taken]

@@ -10,7 +10,9 @@ from PIL import Image
 from torch import Tensor, nn
 
 from lattegan.config import Schedule
-from lattegan.training.optimisers import optimisers_for
+from lattegan.training.checkpoint import Record
+from lattegan.training.optimisers import optimisers_for, update_average
+from lattegan.training.ranks import Ranks
 
 Batch = dict[str, Tensor]
 Losses = dict[str, Tensor]
@@ -27,6 +29,8 @@ class Update(NamedTuple):
 class Phase(ABC):
     network: nn.Module  # the phase's result is this network's moving average
     schedule: Schedule
+    divisible = False  # True if a batch has one row a sample, and each loss is a mean over the rows
+    pieces = 1  # set by the loop: the pieces in which this process takes its share of a batch
 
     @abstractmethod
     def batch(self, rng: np.random.Generator) -> Batch:
@@ -38,6 +42,18 @@ class Phase(ABC):
 
     def updates(self, device: torch.device) -> list[Update]:
         return [Update(self.network.to(device), optimisers_for(self.network, self.schedule), self.losses)]
+
+    def load(self, piece: Batch) -> Batch:
+        """What the losses need for some rows of a batch. Each process loads only its own rows."""
+        return piece
+
+    def pace(self, record: Record) -> float:
+        """The factor on every learning rate."""
+        return min((record.step + 1) / 40, 1.0, (1 - record.progress) / 0.6)
+
+    def keep(self, result: nn.Module, record: Record, ranks: Ranks) -> None:
+        """After each step, bring the copy of the network that will be the phase's result up to date."""
+        update_average(result, self.network, min(self.schedule.ema, 1 - 10 / (record.step + 9)))
 
     def sheet(self, batch: Batch) -> Image.Image | None:
         """A picture of what the network makes of a batch."""

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from lattegan.config import CompactConfig, Config, DetectorConfig
+from lattegan.config import CompactConfig, DetectorConfig
 from lattegan.data.dialogue import TrueDialogue
 from lattegan.data.edits import transitions
 from lattegan.data.lessons import Lesson
@@ -13,6 +13,8 @@ from lattegan.errors import LatteganError
 from lattegan.images import png_bytes
 from lattegan.models import folder as model_folder
 from lattegan.networks.painter import Depth, Geometry, Painter, StyleEncoder
+from lattegan.paper_config import PaperConfig
+from lattegan.presets import Config
 from lattegan.text.words import Vocabulary
 from lattegan.training import export, patches
 from lattegan.training.detecting import Detecting
@@ -20,6 +22,7 @@ from lattegan.training.discovery import Discovery
 from lattegan.training.lexicon import common_words, word_meanings
 from lattegan.training.ordering import Ordering, overlaps
 from lattegan.training.painting import Painting, Sharpening
+from lattegan.training.paper import recipe as paper
 from lattegan.training.planning import Planning
 from lattegan.training.run import Run
 from lattegan.world import World
@@ -28,13 +31,24 @@ _ORDERED_FRAMES = 2500
 
 
 def train(
-    config: Config, data: Path, folder: Path, *, seed: int = 0, minutes: float | None = None, command: str = ""
+    config: Config,
+    data: Path,
+    folder: Path,
+    *,
+    seed: int = 0,
+    minutes: float | None = None,
+    command: str = "",
+    accumulate: int = 1,
 ) -> Path:
     """Run every phase, carrying on from whatever `folder` holds, and return the model folder."""
-    run = Run(folder, config, Dataset(data), seed, minutes, command)
+    if isinstance(config, PaperConfig):
+        paper.check(config, Dataset(data).world)
+    run = Run(folder, config, Dataset(data), seed, minutes, command, accumulate)
     if not (folder / "model" / model_folder.MANIFEST).exists():
         if isinstance(config, DetectorConfig):
             _detector(run, config)
+        elif isinstance(config, PaperConfig):
+            paper.train(run, config)
         else:
             _compact(run, config)
     return folder / "model"

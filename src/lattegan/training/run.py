@@ -7,14 +7,17 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TypeVar
 
-from lattegan.config import Config, flattened
+from lattegan.config import flattened
 from lattegan.data.prepared import Dataset
 from lattegan.errors import LatteganError
 from lattegan.files import read_stamped, stamped, write_json
 from lattegan.models.folder import write_model
+from lattegan.paper_config import PaperConfig
+from lattegan.presets import Config
 from lattegan.training.checkpoint import read_record
-from lattegan.training.loop import CHECKPOINT, fit, make_accelerator, seeded
+from lattegan.training.loop import CHECKPOINT, fit, seeded
 from lattegan.training.phase import Phase
+from lattegan.training.ranks import Ranks
 from lattegan.world import World
 
 VERSION = 1
@@ -24,7 +27,14 @@ AnyPhase = TypeVar("AnyPhase", bound=Phase)
 
 class Run:
     def __init__(
-        self, folder: Path, config: Config, dataset: Dataset, seed: int, minutes: float | None, command: str
+        self,
+        folder: Path,
+        config: Config,
+        dataset: Dataset,
+        seed: int,
+        minutes: float | None,
+        command: str,
+        accumulate: int = 1,
     ) -> None:
         """Start a run, or take up the one in `folder` if its settings are these."""
         self.folder, self.dataset, self.seed, self.command = folder, dataset, seed, command
@@ -32,6 +42,17 @@ class Run:
         self._budget = math.inf if minutes is None else 60 * minutes
         settings = {"data": dataset.digest, "seed": seed, "minutes": minutes, **flattened(asdict(config))}
         self._manifest = stamped("run", VERSION, settings=settings, setup_seconds=0.0)
+        self.ranks = Ranks(accumulate)
+        if not isinstance(config, PaperConfig) and (self.ranks.count > 1 or accumulate > 1):
+            raise LatteganError("this preset trains in one process on whole batches: drop the launcher or --accumulate")
+        with self.ranks.main_first():
+            self._claim()
+        self._mark = time.monotonic()
+        self._shares: dict[str, float] = {}
+        self._reserve = 0.0
+
+    def _claim(self) -> None:
+        folder, settings = self.folder, self._manifest["settings"]
         if (folder / MANIFEST).exists():
             self._manifest = read_stamped(folder / MANIFEST, "run", VERSION)
             stored = self._manifest["settings"]
@@ -44,10 +65,11 @@ class Run:
         ):
             raise LatteganError(f"{folder} is not empty and is not a run: choose another folder")
         folder.mkdir(parents=True, exist_ok=True)
-        write_json(folder / MANIFEST, self._manifest)
-        self._accelerator, self._mark = make_accelerator(), time.monotonic()
-        self._shares: dict[str, float] = {}
-        self._reserve = 0.0
+        self._save()
+
+    def _save(self) -> None:
+        if self.ranks.main:
+            write_json(self.folder / MANIFEST, self._manifest)
 
     @property
     def seconds(self) -> float:
@@ -69,13 +91,13 @@ class Run:
         phase = build()
         left = self._budget - self._reserve - self.seconds + read_record(self.folder / name / CHECKPOINT).seconds
         later = list(self._shares)[list(self._shares).index(name) :]
-        write_json(self.folder / MANIFEST, self._manifest)
+        self._save()
         allowed = max(left * self._shares[name] / sum(self._shares[other] for other in later), 1.0)
-        fit(phase, self.folder / name, self._accelerator, self.seed, allowed)
+        fit(phase, self.folder / name, self.ranks, self.seed, allowed)
         self._mark = time.monotonic()
         return phase
 
     def finish(self, family: str, world: World, files: Mapping[str, bytes], supervision: str) -> None:
         training = {"command": self.command, "seconds": round(self.seconds), "supervision": supervision}
         write_model(self.folder / "model", family, world, files, training | {"settings": self._manifest["settings"]})
-        write_json(self.folder / MANIFEST, self._manifest)
+        self._save()

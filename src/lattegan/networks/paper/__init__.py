@@ -1,0 +1,1 @@
+"""The networks of the paper's family: LatteGAN, its ablations, TIRG, GeNeVA-GAN and SSCR."""
