@@ -19,9 +19,10 @@ from lattegan.text.words import Vocabulary
 from lattegan.training import export, patches, recipes
 from lattegan.training.checkpoint import read_record
 from lattegan.training.detecting import Detecting
-from lattegan.training.loop import CHECKPOINT, fit, make_accelerator, seeded
+from lattegan.training.loop import CHECKPOINT, fit, seeded
 from lattegan.training.painting import Painting
 from lattegan.training.planning import Planning
+from lattegan.training.ranks import Ranks
 from lattegan.world import Thing
 
 TOY = override(
@@ -80,11 +81,11 @@ def test_ctrl_c_saves_and_the_resumed_run_equals_an_unbroken_one(build, tmp_path
     unbroken, resumed, folders = build(), build(), [tmp_path / name / "phase" for name in "ab"]
     for folder in folders:
         folder.parent.mkdir()
-    fit(unbroken, folders[0], make_accelerator(), 0)
+    fit(unbroken, folders[0], Ranks(), 0)
     with pytest.raises(KeyboardInterrupt):
-        fit(with_hook(build(), 2, interrupt), folders[1], make_accelerator(), 0)
+        fit(with_hook(build(), 2, interrupt), folders[1], Ranks(), 0)
     assert read_record(folders[1] / CHECKPOINT).step == 2
-    fit(resumed, folders[1], make_accelerator(), 0)
+    fit(resumed, folders[1], Ranks(), 0)
     torch.testing.assert_close(resumed.network.state_dict(), unbroken.network.state_dict(), rtol=1e-4, atol=1e-5)
     assert {"samples.png", "curves.png"} <= {path.name for path in folders[1].iterdir()}
 
@@ -100,11 +101,11 @@ def test_every_weight_gets_a_gradient(build):
 def test_a_nan_stops_training_and_spares_the_checkpoint(small_iclevr, tmp_path):
     split = small_iclevr.split("train")
     with pytest.raises(KeyboardInterrupt):
-        fit(with_hook(detecting(split), 1, interrupt), tmp_path, make_accelerator(), 0)
+        fit(with_hook(detecting(split), 1, interrupt), tmp_path, Ranks(), 0)
     saved = (tmp_path / CHECKPOINT).read_bytes()
     poisoned = with_hook(detecting(split), 1, lambda losses: {k: v * torch.nan for k, v in losses.items()})
     with pytest.raises(LatteganError, match="not finite"):
-        fit(poisoned, tmp_path, make_accelerator(), 0)
+        fit(poisoned, tmp_path, Ranks(), 0)
     assert (tmp_path / CHECKPOINT).read_bytes() == saved
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from lattegan.config import CompactConfig, DetectorConfig, override
+from lattegan.config import CompactConfig, DetectorConfig, Settings, override
 from lattegan.errors import LatteganError
 from lattegan.paper_config import PaperConfig
 
@@ -16,11 +16,12 @@ class Preset(NamedTuple):
     worlds: Mapping[str, Mapping[str, Any]] = {}  # changes that were published for one data set, by its name
 
 
-def varied(config: PaperConfig, **changes: Any) -> PaperConfig:
+def varied(config: Settings, **changes: Any) -> Settings:
+    """Such as `varied(PAPER, generator={"width": 32})`."""
     return override(config, changes)
 
 
-PAPER = PaperConfig()
+COMPACT, PAPER = CompactConfig(), PaperConfig()
 _NO_LATTE = varied(PAPER, generator={"relations": False, "attention": False})
 _NEITHER = varied(_NO_LATTE, discriminator={"unet": False})
 _GENEVA = varied(
@@ -43,7 +44,10 @@ _SMALL = varied(
 )
 
 PRESETS = {
-    "compact": Preset("Plan with the Latte module, paint, and gate in pixels.", CompactConfig()),
+    "compact": Preset("Plan with the Latte module, paint, and gate in pixels.", COMPACT),
+    "compact-no-relations": Preset("The same without Eq. 1-4.", varied(COMPACT, planner={"relations": False})),
+    "compact-no-attention": Preset("The same without Eq. 5-7.", varied(COMPACT, planner={"attention": False})),
+    "compact-no-discriminator": Preset("The same without sharpening.", varied(COMPACT, sharpen={"steps": 0})),
     "detector": Preset("The detector and localiser that scores pictures.", DetectorConfig()),
     "paper": Preset("LatteGAN as published.", PAPER),
     "paper-no-latte": Preset("Table 2, w/o Latte.", _NO_LATTE),

@@ -4,10 +4,11 @@ import sys
 
 import typer
 
-from lattegan.cli import data, draw, evaluate, train
+from lattegan.cli import compare, data, draw, evaluate, train
 from lattegan.errors import LatteganError
 
 _TRAIN_EXTRA = {"accelerate", "matplotlib", "numba", "onnx", "onnxscript", "safetensors", "torch", "transformers"}
+_TRAIN_EXTRA |= {"h5py", "timm", "torchvision"}
 
 app = typer.Typer(
     help="Tell it what to draw, turn by turn, and it edits the picture.",
@@ -21,6 +22,7 @@ app.add_typer(data.app, name="data")
 app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command("evaluate-edits")(evaluate.evaluate_edits)
+app.command()(compare.compare)
 app.command()(train.presets)
 
 

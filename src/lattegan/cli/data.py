@@ -44,6 +44,20 @@ def iclevr(
     check(prepare(iclevr_source(seed, {"train": train, "val": val, "test": test}), out).folder)
 
 
+@app.command("import")
+def import_(
+    path: Annotated[Path, Argument(help="A folder of codraw_*.h5 or of clevr_*.h5, or one such file.")],
+    out: Out,
+    force: Force = False,
+) -> None:
+    """Read GeNeVA's official HDF5 files."""
+    from lattegan.data.hdf5 import official_source
+    from lattegan.data.prepared import prepare
+
+    refuse_occupied(out, force)
+    check(prepare(official_source(path), out).folder)
+
+
 @app.command()
 def check(data: Annotated[Path, Argument(help="A prepared data folder.")], as_json: Json = False) -> None:
     """Print the paper's Table 1 for a data set."""

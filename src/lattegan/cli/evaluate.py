@@ -3,7 +3,7 @@
 import json
 from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -12,45 +12,94 @@ from lattegan.drawing.drawer import Drawer
 from lattegan.errors import LatteganError
 from lattegan.files import write_atomically
 
+if TYPE_CHECKING:
+    from lattegan.evaluation.rollout import Artist, Judge, Rollout
+
 Detector = Annotated[
     str | None, Option(help="A detector's name or folder. The default is the shipped one for the world.")
 ]
+AnyDetector = Annotated[
+    str | None, Option(help="A detector's name or folder, or an official .pth file. The default is the shipped one.")
+]
+Protocol = Annotated[str, Option(help="lattegan or geneva.")]
+Limit = Annotated[int | None, Option(min=1, help="Score only the first dialogues.")]
+Scored = tuple[dict[str, Any], list["Rollout"]]
+
+
+class Scoring:
+    """A split, a protocol and a detector, all checked before anything is drawn."""
+
+    def __init__(self, data: Path, split: str, protocol: str, detector: str | None, limit: int | None) -> None:
+        from lattegan.data.prepared import Dataset
+        from lattegan.evaluation.scores import PROTOCOLS, load_detector
+
+        if protocol not in PROTOCOLS:
+            raise LatteganError(f"no protocol named '{protocol}'; there are {', '.join(PROTOCOLS)}")
+        self.split, self.protocol = Dataset(data).split(split), protocol
+        self.dialogues = [dialogue for dialogue in self.split.dialogues if dialogue.turns][:limit]
+        self.official = detector is not None and detector.endswith(".pth")
+        if self.official:
+            from lattegan.models.official import OfficialDetector
+
+            self.judge: Judge = OfficialDetector(Path(str(detector)), self.split.world)
+        else:
+            self.judge = load_detector(detector, self.split.world)
+
+    def of_model(self, drawer: Drawer, seed: int = 0, restart: bool = False, beam: int = 1, keep: int = 0) -> Scored:
+        from lattegan.evaluation.rollout import model_artist
+
+        facts = {"model": drawer.name, "supervision": drawer.training["supervision"], "restart": restart, "beam": beam}
+        return self._score(model_artist(drawer, self.split, seed, restart, beam), facts, keep)
+
+    def of_frames(self, folder: Path, keep: int) -> Scored:
+        from lattegan.evaluation.rollout import folder_artist
+
+        facts = {"model": str(folder), "supervision": "not known", "restart": False, "beam": 1, "frames": True}
+        return self._score(folder_artist(folder, self.dialogues), facts, keep)
+
+    def _score(self, artist: "Artist", facts: dict[str, Any], keep: int) -> Scored:
+        from lattegan.evaluation.rollout import roll_out
+        from lattegan.evaluation.scores import summarise
+
+        world = self.split.world
+        rollouts = list(roll_out(artist, self.split, self.dialogues, self.judge, keep))
+        scores = summarise(rollouts, world, self.protocol) | facts
+        scores |= {"detector": self.judge.name, "inception": self.official, "split": self.split.name}
+        return scores | {"data": world.description or world.name}, rollouts
 
 
 def evaluate(
-    model: Model,
     data: Data,
+    model: Annotated[str | None, Option(help="A shipped model's name, or a model or run folder.")] = None,
+    frames: Annotated[Path | None, Option(help="In place of a model, its pictures: DIALOGUE/turn_01.png ...")] = None,
     split: str = "val",
-    protocol: Annotated[str, Option(help="lattegan or geneva.")] = "lattegan",
-    detector: Detector = None,
+    protocol: Protocol = "lattegan",
+    detector: AnyDetector = None,
     restart: Annotated[bool, Option("--restart", help="Start every turn from the last picture alone.")] = False,
     beam: Annotated[int, Option(min=1, max=17, help="Search each dialogue with a beam of this width.")] = 1,
-    limit: Annotated[int | None, Option(min=1, help="Score only the first dialogues.")] = None,
+    limit: Limit = None,
     page: Annotated[Path | None, Option(help="Write a new HTML page with the scores and pictures.")] = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
     """Draw every dialogue of a split, free-running, and score the pictures."""
-    from lattegan.data.prepared import Dataset
     from lattegan.evaluation import report
-    from lattegan.evaluation.rollout import model_artist, roll_out
-    from lattegan.evaluation.scores import PROTOCOLS, load_detector, summarise
 
-    if protocol not in PROTOCOLS:
-        raise LatteganError(f"no protocol named '{protocol}'; there are {', '.join(PROTOCOLS)}")
+    if (model is None) == (frames is None):
+        raise LatteganError("give either --model or --frames")
+    if frames and (restart or beam > 1):
+        raise LatteganError("--restart and --beam are ways to draw, so they cannot go with --frames")
     if page and (page.exists() or not page.parent.is_dir()):
         raise LatteganError(f"{page} exists, or its folder does not: choose another name for the page")
     if restart and beam > 1:
         raise LatteganError("--beam needs the whole dialogue, so it cannot go with --restart")
-    part, drawer = Dataset(data).split(split), Drawer.load(model)
-    judge = load_detector(detector, part.world)
-    dialogues = [dialogue for dialogue in part.dialogues if dialogue.turns][:limit]
-    rollouts = list(roll_out(model_artist(drawer, part, seed, restart, beam), part, dialogues, judge, 12 * bool(page)))
-    scores = summarise(rollouts, part.world, protocol)
-    scores |= {"model": drawer.name, "detector": judge.name, "split": split, "restart": restart, "beam": beam}
-    scores |= {"data": part.world.description or part.world.name, "supervision": drawer.training["supervision"]}
+    scoring, keep = Scoring(data, split, protocol, detector, limit), 12 * bool(page)
+    if frames:
+        scores, rollouts = scoring.of_frames(frames, keep)
+    else:
+        scores, rollouts = scoring.of_model(Drawer.load(str(model)), seed, restart, beam, keep)
     if page:
-        write_atomically(page, report.page(scores, rollouts, part).encode())
+        write_atomically(page, report.page(scores, rollouts, scoring.split).encode())
     if as_json:
         print(json.dumps(scores, indent=1))
     else:

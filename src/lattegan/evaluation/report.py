@@ -24,11 +24,13 @@ def score_rows(scores: dict[str, Any]) -> list[list[str]]:
 
 
 def remarks(scores: dict[str, Any]) -> list[str]:
+    origin = "" if scores.get("inception") else ", which is not the paper's"
     held = ", ".join(f"{axis} {share}%" for axis, share in scores["relations_held"].items())
     return [
-        f"{scores['model']} on the {scores['split']} split of {scores['data']}: {scores['dialogues']} dialogues, free-running"
+        f"{scores['model']} on the {scores['split']} split of {scores['data']}: {scores['dialogues']} dialogues, "
+        + ("scored from files" if scores.get("frames") else "free-running")
         + (", each turn restarted from its picture alone." if scores["restart"] else "."),
-        f"Detector: {scores['detector']}, which is not the paper's. Supervision: {scores['supervision']}.",
+        f"Detector: {scores['detector']}{origin}. Supervision: {scores['supervision']}.",
         f"Refused: {scores['refused']}% of turns. Changed pixels: {scores['mask_ratio']} times the true change.",
         *([f"Stated relations that hold: {held}."] if held else []),
     ]

@@ -5,6 +5,8 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 from PIL import Image
@@ -12,11 +14,19 @@ from PIL import Image
 from lattegan.data.dialogue import TrueDialogue
 from lattegan.data.prepared import Split
 from lattegan.drawing.drawer import Drawer
-from lattegan.errors import InstructionError
-from lattegan.images import changed_pixels, squeeze
-from lattegan.models.detector import SavedDetector, Sighting
+from lattegan.errors import InstructionError, LatteganError
+from lattegan.images import changed_pixels, open_picture, squeeze
+from lattegan.models.detector import Sighting
 
 Artist = Callable[[TrueDialogue], list[Image.Image | None]]  # a picture for each turn, or None where it refused
+
+
+class Judge(Protocol):
+    """A detector."""
+
+    name: str
+
+    def __call__(self, frames: np.ndarray) -> list[Sighting]: ...
 
 
 @dataclass(frozen=True)
@@ -52,8 +62,19 @@ def model_artist(drawer: Drawer, split: Split, seed: int = 0, restart: bool = Fa
     return draw
 
 
+def folder_artist(folder: Path, dialogues: Sequence[TrueDialogue]) -> Artist:
+    """Pictures that anything drew, found by the dialogue's name and the turn's number, as `draw` writes them."""
+
+    def paths(dialogue: TrueDialogue) -> list[Path]:
+        return [folder / dialogue.name / f"turn_{number:02d}.png" for number in range(1, len(dialogue.turns) + 1)]
+
+    if missing := [path for dialogue in dialogues for path in paths(dialogue) if not path.is_file()]:
+        raise LatteganError(f"{missing[0]} is missing" + f", and {len(missing) - 1} more pictures" * bool(missing[1:]))
+    return lambda dialogue: [open_picture(path) for path in paths(dialogue)]
+
+
 def roll_out(
-    artist: Artist, split: Split, dialogues: Sequence[TrueDialogue], detector: SavedDetector, keep: int
+    artist: Artist, split: Split, dialogues: Sequence[TrueDialogue], detector: Judge, keep: int
 ) -> Iterator[Rollout]:
     def one(index: int) -> Rollout:
         dialogue = dialogues[index]

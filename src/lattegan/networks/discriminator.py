@@ -13,6 +13,8 @@ Resample = Literal["down", "up", "keep"]
 
 def normed(layer: nn.Conv2d | nn.Linear, spectral: bool = True) -> nn.Module:
     """Initialise a layer orthogonally, and give it spectral norm."""
+    if layer.weight.is_meta:  # it is only being counted, and both steps are slow there
+        return layer
     nn.init.orthogonal_(layer.weight)
     return spectral_norm(layer) if spectral else layer
 

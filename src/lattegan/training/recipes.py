@@ -30,6 +30,12 @@ from lattegan.world import World
 _ORDERED_FRAMES = 2500
 
 
+def check(config: Config, data: Path) -> None:
+    """Refuse what cannot be trained, before a run folder is made for it."""
+    if isinstance(config, PaperConfig):
+        paper.check(config, Dataset(data).world)
+
+
 def train(
     config: Config,
     data: Path,
@@ -41,8 +47,7 @@ def train(
     accumulate: int = 1,
 ) -> Path:
     """Run every phase, carrying on from whatever `folder` holds, and return the model folder."""
-    if isinstance(config, PaperConfig):
-        paper.check(config, Dataset(data).world)
+    check(config, data)
     run = Run(folder, config, Dataset(data), seed, minutes, command, accumulate)
     if not (folder / "model" / model_folder.MANIFEST).exists():
         if isinstance(config, DetectorConfig):

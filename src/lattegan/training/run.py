@@ -58,7 +58,8 @@ class Run:
             stored = self._manifest["settings"]
             if differing := [key for key in settings | stored if settings.get(key) != stored.get(key)]:
                 raise LatteganError(
-                    f"{folder} holds a run that differs in {', '.join(differing[:5])}: repeat its command, or choose another folder"
+                    f"{folder} holds a run that differs in {', '.join(differing[:5])}: "
+                    "repeat its command, or choose another folder"
                 )
         elif folder.exists() and (
             folder.is_file() or any(not entry.name.startswith(".") for entry in folder.iterdir())

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from lattegan.config import override
 from lattegan.networks.discriminator import UNetDiscriminator, normed
 from lattegan.networks.latte import Norm, activated
 from lattegan.networks.paper.blocks import NORMS, Adaptive, FusedBlock, make_leaky, strided_encoder
@@ -92,6 +93,7 @@ def make_discriminator(config: PaperConfig, kinds: int) -> UNetDiscriminator:
 
 def parameter_counts(config: PaperConfig, kinds: int = 24) -> dict[str, int]:
     """With the image encoder and without the text encoder. No memory is taken."""
+    config = override(config, {"generator": {"spectral": False}})  # which adds no parameter
     with torch.device("meta"):
         networks = {"generator": Generator(config), "discriminator": make_discriminator(config, kinds)}
     return {f"{name}_parameters": sum(p.numel() for p in network.parameters()) for name, network in networks.items()}

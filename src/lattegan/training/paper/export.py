@@ -31,16 +31,17 @@ text (int64[1, T, L] ids) => (float[1, D] sentence, float[1, 1, D] words) {{
     lengths = Cast <to = 6> (counts)
     by_word = Transpose (turns)
     vectors = Gather (embedding, by_word)
-    , ends = GRU <hidden_size = {half}, direction = "bidirectional", linear_before_reset = 1> (vectors, sW, sR, sB, lengths)
+    "", ends = GRU <hidden_size = {half}, direction = "bidirectional", linear_before_reset = 1>
+        (vectors, sW, sR, sB, lengths)
     by_turn = Transpose <perm = [1, 0, 2]> (ends)
     joined = Reshape (by_turn, rows)
     mixed = MatMul (joined, linear)
     said = Add (mixed, offset)
-    , state = GRU <hidden_size = {width}, linear_before_reset = 1> (said, dW, dR, dB)
+    "", state = GRU <hidden_size = {width}, linear_before_reset = 1> (said, dW, dR, dB)
     words = LayerNormalization (state, scale, shift)
     sentence = Squeeze (words, second)
 }}
-""".replace("    , ", '    "", ')
+"""
 
 
 def _gru_weights(gru: nn.GRU, prefix: str) -> dict[str, Tensor]:

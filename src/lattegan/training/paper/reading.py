@@ -64,7 +64,8 @@ def check_bert(settings: TextSettings) -> None:
         raise LatteganError(f"{settings.model} is a {shape.model_type} model, and text.model must be a BERT")
     if shape.hidden_size != settings.width or shape.max_position_embeddings < settings.tokens:
         raise LatteganError(
-            f"{settings.model} needs text.width={shape.hidden_size}, and text.tokens at most {shape.max_position_embeddings}"
+            f"{settings.model} needs text.width={shape.hidden_size}, "
+            f"and text.tokens at most {shape.max_position_embeddings}"
         )
 
 
@@ -81,9 +82,8 @@ def word_vectors(settings: TextSettings, vocabulary: Vocabulary) -> Tensor:
                 try:
                     vector = torch.tensor([float(value) for value in values]).view(settings.word_width)
                 except (ValueError, RuntimeError) as error:
-                    raise LatteganError(
-                        f"{settings.glove}, line {number}: not a word and {settings.word_width} numbers (text.word_width)"
-                    ) from error
+                    wanted = f"a word and {settings.word_width} numbers (text.word_width)"
+                    raise LatteganError(f"{settings.glove}, line {number}: not {wanted}") from error
                 if entry == word:  # glove.840B has a few entries with spaces in them
                     vectors[vocabulary.ids[word]], found = vector, found + 1
     if not found:

@@ -24,7 +24,6 @@ FAMILY = "paper"
 
 
 def check(config: PaperConfig, world: World) -> None:
-    """Refuse what cannot be trained, before a run folder is made for it."""
     config.check()
     if config.generator.fusion not in FUSIONS:
         raise LatteganError(f"setting 'generator.fusion' must be one of {', '.join(FUSIONS)}")
