@@ -1,8 +1,9 @@
 """The official files are not at hand. These are built to the same layout."""
 
+import io
 import json
-import pickle
 import shutil
+import zipfile
 
 import h5py
 import numpy as np
@@ -107,7 +108,7 @@ def test_9_frames_are_paired_by_name_and_none_is_dropped(cli, small_iclevr, tmp_
 
 @pytest.fixture(scope="module")
 def checkpoint(tmp_path_factory):
-    """In PyTorch's old format, and with NumPy's old module name, as a file from 2019 is."""
+    """Its best_f1 has NumPy's old module name, as one from 2019 does."""
     torch.manual_seed(0)
     network = nn.ModuleDict(
         {
@@ -122,8 +123,10 @@ def checkpoint(tmp_path_factory):
     state = {f"module.{key}": value for key, value in network.state_dict().items() if "num_batches" not in key}
     stored = {"state_dict": state, "num_classes": 58, "pretrained": True, "cuda_enabled": True, "epoch": 3}
     path = tmp_path_factory.mktemp("official") / "codraw_inception_best_checkpoint.pth"
-    torch.save(stored | {"best_f1": np.float64(0.9)}, path, _use_new_zipfile_serialization=False)
-    path.write_bytes(path.read_bytes().replace(b"numpy._core.multiarray", b"numpy.core.multiarray", 1))
+    torch.save(stored | {"best_f1": np.float64(0.9)}, buffer := io.BytesIO())
+    with zipfile.ZipFile(buffer) as new, zipfile.ZipFile(path, "w") as old:
+        for name in new.namelist():
+            old.writestr(name, new.read(name).replace(b"numpy._core.multiarray", b"numpy.core.multiarray"))
     return path, network
 
 
@@ -161,11 +164,13 @@ class Payload:
 
 
 def test_a_wrong_checkpoint_is_refused_and_no_code_in_it_runs(checkpoint, tmp_path):
-    (tmp_path / "code.pth").write_bytes(pickle.dumps(Payload(tmp_path / "ran"), protocol=2))
+    torch.save(Payload(tmp_path / "ran"), tmp_path / "code.pth")
+    torch.save({"num_classes": 58}, tmp_path / "old.pth", _use_new_zipfile_serialization=False)
     (tmp_path / "cut.pth").write_bytes(checkpoint[0].read_bytes()[:200_000])
     torch.save({"num_classes": 24, "state_dict": {}}, tmp_path / "empty.pth")
     torch.save({"num_classes": 58}, tmp_path / "other.pth")
     faults = {"code": "not loaded", "cut": "cut off", "empty": "not one of", "other": "58 kinds", "gone": "not a file"}
+    faults["old"] = "how to convert|58 kinds"  # whether that format is read depends on PyTorch's version
     for name, said in faults.items():
         with pytest.raises(LatteganError, match=said):
             OfficialDetector(tmp_path / f"{name}.pth", iclevr.WORLD)

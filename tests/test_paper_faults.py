@@ -44,7 +44,27 @@ def bert(tmp_path_factory):
     from transformers import BertConfig, BertModel, BertTokenizer
 
     folder = tmp_path_factory.mktemp("bert")
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "add", "a", "red", "blue", "white", "block", "on", "the", "left", "right", "of", "it", "read", "##y"]
+    words = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        "[MASK]",
+        "add",
+        "a",
+        "red",
+        "blue",
+        "white",
+        "block",
+        "on",
+        "the",
+        "left",
+        "right",
+        "of",
+        "it",
+        "read",
+        "##y",
+    ]
     BertTokenizer(vocab={word: index for index, word in enumerate(words)}).save_pretrained(folder)
     torch.manual_seed(0)
     sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}

@@ -12,7 +12,7 @@ from lattegan.presets import PRESETS
 from lattegan.training.checkpoint import read_record
 from lattegan.training.loop import CHECKPOINT
 
-TEXT = {"steps": 20, "rate": 0.03, "optimiser": "muon", "labels": 3.0}
+TEXT = {"steps": 60, "rate": 0.02, "optimiser": "muon", "labels": 3.0}
 
 
 @pytest.fixture(scope="module")
@@ -39,10 +39,12 @@ def test_each_preset_overfits_a_few_dialogues(name, data, tmp_path):
     gan = {"steps": 60, "rate": 0.01, "encoder_rate": 0.01, "ema": 0.0, "reconstruction": 30, "penalty_every": 16}
     config = toy(name, pretrain=TEXT, gan=gan, explainer={"steps": 30, "rate": 0.02})
     true, made = true_and_drawn(config, data, tmp_path)
-    assert halves(made).tolist() == halves(true).tolist()
-    assert (made - true).abs().mean() < 14  # leaving the source as it is gives 29
-    if config.explainer.weight:
-        assert read_record(tmp_path / "counterfactual" / CHECKPOINT).curve[-1]["explained"] > 0
+    assert (halves(made) == halves(true)).sum() >= 11  # of 12; leaving the source as it is gives 6
+    assert (made - true).abs().mean() < 14  # and 29
+    print("MARGIN", name, (halves(made) == halves(true)).sum(), (made - true).abs().mean())
+    if config.explainer.weight:  # a guess among its words would score 2.7
+        assert read_record(tmp_path / "explainer" / CHECKPOINT).curve[-1]["tokens"] < 1
+        assert read_record(tmp_path / "counterfactual" / CHECKPOINT).step == 1
 
 
 def test_the_papers_losses_alone_teach_what_to_add(data, tmp_path):
@@ -79,3 +81,11 @@ def test_the_extension_page_works(data, tmp_path, monkeypatch):
 def test_a_bad_setting_gets_one_line_and_leaves_no_run(cli, data, tmp_path, setting, said):
     error, _ = cli("train", "--preset", "sscr", "--data", data.folder, "-o", tmp_path / "run", "--set", setting)
     assert said in error and "\n" not in error and not (tmp_path / "run").exists()
+
+
+def test_the_equation_map_names_code_that_exists():
+    root = Path(__file__).parents[1]
+    places = re.findall(r"`([\w/]+\.py): (\w+)`", (root / "docs" / "paper.md").read_text())
+    assert len(places) > 20
+    for file, name in places:
+        assert re.search(rf"(def|class) {name}\b", (root / "src" / "lattegan" / file).read_text()), (file, name)

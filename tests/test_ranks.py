@@ -55,7 +55,7 @@ def test_pieces_add_up_to_the_gradient_of_the_whole_batch(data):
         ranks.add_up = lambda tensors, seen=seen: seen.append(torch.cat([tensor.flatten() for tensor in tensors]))
         pieces = ranks.divide(phase.batch(np.random.default_rng(0)), phase.pieces)
         assert len(pieces) == accumulate
-        loop._step(updates, [(phase.load(piece), share) for piece, share in pieces], 0.0, ranks)
+        loop.take_step(updates, [(phase.load(piece), share) for piece, share in pieces], 0.0, ranks)
         gradients.append(seen)
     for whole, added in zip(*gradients, strict=True):
         assert (whole - added).norm() < 1e-3 * whole.norm()

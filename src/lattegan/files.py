@@ -11,16 +11,22 @@ from typing import Any
 from lattegan.errors import LatteganError
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+@contextmanager
+def staged_file(path: Path) -> Iterator[Path]:
+    """Yield a scratch file that replaces `path` on success."""
     partial = path.with_name(f".{path.name}.partial")
     try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
+        yield partial
+        with partial.open("r+b") as file:
             os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    with staged_file(path) as partial:
+        partial.write_bytes(content)
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -26,6 +26,11 @@ def _read(path: Path) -> Any:
         with torch.serialization.safe_globals(allowed):
             return torch.load(path, "cpu", weights_only=True)
     except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, ValueError, OSError) as error:
+        if "_use_new_zipfile_serialization" in str(error):  # recent versions refuse the older format outright
+            raise LatteganError(
+                f"{path} is not in the format of PyTorch 1.6 and later, so this PyTorch will not read it safely: "
+                "docs/paper.md shows how to convert an official checkpoint"
+            ) from error
         raise LatteganError(f"{path} is cut off, or holds more than tensors and numbers; it was not loaded") from error
 
 

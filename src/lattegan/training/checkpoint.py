@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from lattegan.errors import LatteganError
-from lattegan.files import write_atomically
+from lattegan.files import staged_file
 
 
 @dataclass
@@ -34,7 +34,11 @@ def save_checkpoint(
         address = value.untyped_storage().data_ptr()
         state[key] = value.clone() if address in seen else value
         seen.add(address)
-    write_atomically(path, safetensors.torch.save(state, {"record": json.dumps(asdict(record))}))
+    with staged_file(path) as partial:
+        try:
+            safetensors.torch.save_file(state, partial, {"record": json.dumps(asdict(record))})
+        except safetensors.SafetensorError as error:
+            raise LatteganError(f"cannot write {path}: {error}") from error
 
 
 def read_record(path: Path) -> Record:

@@ -63,7 +63,7 @@ def fit(phase: Phase, folder: Path, ranks: Ranks, seed: int, seconds: float = ma
             pieces = [(ranks.place(phase.load(piece)), share) for piece, share in ranks.divide(drawn, phase.pieces)]
             for group, rate in groups:
                 group["lr"] = rate * phase.pace(record)
-            recent.append(_step(updates, pieces, record.progress, ranks))
+            recent.append(take_step(updates, pieces, record.progress, ranks))
             record.step, now = record.step + 1, time.monotonic() - began
             # Clocks and signals differ between processes, and all must take the same branches.
             record.seconds, record.progress, overdue, stopping = ranks.largest(
@@ -92,7 +92,7 @@ def fit(phase: Phase, folder: Path, ranks: Ranks, seed: int, seconds: float = ma
     return record
 
 
-def _step(updates: list[Update], pieces: list[tuple[Batch, float]], progress: float, ranks: Ranks) -> Losses:
+def take_step(updates: list[Update], pieces: list[tuple[Batch, float]], progress: float, ranks: Ranks) -> Losses:
     """Each piece comes with its share of the whole batch, so the gradients add up to that batch's."""
     seen: Losses = {}
     for module, optimisers, objective in updates:

@@ -12,7 +12,7 @@ from lattegan.networks.paper.generator import make_discriminator
 from lattegan.networks.paper.spectral import normalised_once
 from lattegan.training import objectives
 from lattegan.training.checkpoint import Record
-from lattegan.training.paper.examples import Examples, prefixed
+from lattegan.training.paper.examples import Examples, prefixed, under
 from lattegan.training.paper.explaining import Explaining
 from lattegan.training.paper.generating import Generating, Model
 from lattegan.training.paper.warming import reconstruction_loss
@@ -91,6 +91,7 @@ class Adversarial(Generating):
     def discriminator_losses(self, batch: Batch, progress: float) -> Losses:
         """Eq. 15 and 21."""
         text, judge = self.read(batch), self.judge
+        batch |= {f"read/{name}": part.detach() for name, part in text._asdict().items()}
         # The generator's update reuses this pass, unless pieces are taken one by one to save memory.
         with torch.set_grad_enabled(self.pieces == 1):
             batch |= self._fake(batch, text)
@@ -120,10 +121,9 @@ class Adversarial(Generating):
         return self.beta * objectives.auxiliary_loss(logits.float(), kinds)
 
     def losses(self, batch: Batch, progress: float) -> Losses:
-        """Eq. 19 and 22."""
+        """Eq. 19 and 22, on a batch that `discriminator_losses` has seen."""
         settings, judge = self.settings, self.judge
-        with torch.no_grad():
-            text = self.read(batch)
+        text = Text(**under("read/", batch))
         if self.pieces > 1:
             batch |= self._fake(batch, text)
         fake, kl = batch.pop("fake"), batch.pop("kl")
