@@ -36,7 +36,8 @@ def true_and_drawn(config, data, folder):
 @pytest.mark.parametrize("name", [name for name in FAMILY if name != "paper-fast"])
 def test_each_preset_overfits_a_few_dialogues(name, data, tmp_path):
     """The reconstruction loss is on, to bring the steps down from hundreds. The next test does without it."""
-    gan = {"steps": 60, "rate": 0.01, "encoder_rate": 0.01, "ema": 0.0, "reconstruction": 30, "penalty_every": 16}
+    gan = {"steps": 60, "rate": 0.01, "encoder_rate": 0.01, "ema": 0.8, "reconstruction": 30, "penalty_every": 16}
+    gan["input_noise"] = 0  # on a canvas of one flat colour, instance norm would make much of it
     config = toy(name, pretrain=TEXT, gan=gan, explainer={"steps": 30, "rate": 0.02})
     true, made = true_and_drawn(config, data, tmp_path)
     assert (halves(made) == halves(true)).sum() >= 11  # of 12; leaving the source as it is gives 6

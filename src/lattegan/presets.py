@@ -39,8 +39,8 @@ _SMALL = varied(
     generator={"width": 8, "latent": 64, "noise": 2, "condition": 16, "heads": 4, "truncation": 0.3},
     discriminator={"width": 8},
     pretrain={"steps": 1000, "rate": 3e-3, "optimiser": "muon", "width": 16, "images": "", "checked": 500, "labels": 1},
-    warm={"steps": 5500, "batch": 6, "chain": 2, "hints": True},
-    gan={"steps": 200, "batch": 12, "ema": 0.99, "kl": 0.01, "penalty_every": 8, "reconstruction": 1000},
+    warm={"steps": 4000, "batch": 6, "chain": 2, "hints": True},
+    gan={"steps": 100, "batch": 12, "ema": 0.99, "kl": 0.01, "penalty_every": 8, "reconstruction": 1000},
 )
 
 PRESETS = {

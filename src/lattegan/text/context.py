@@ -34,7 +34,7 @@ def word_pieces(stored: str, vocabulary: Vocabulary, limit: int) -> Tokeniser:
     pieces = Tokenizer.from_str(stored)
     pieces.no_padding()
     pieces.no_truncation()
-    first, separator = pieces.token_to_id("[CLS]"), pieces.token_to_id("[SEP]")
+    first, separator = pieces.encode("").ids
 
     def row(context: Context) -> tuple[list[int], list[int]]:
         history, now = (pieces.encode(" ".join(w), add_special_tokens=False).ids for w in _pair(context, vocabulary))

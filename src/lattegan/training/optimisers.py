@@ -55,7 +55,7 @@ def optimisers_for(network: nn.Module, schedule: Schedule, table_boost: float = 
     tables = [module.weight for module in modules if isinstance(module, nn.Embedding)]
     taken = {id(weight) for weight in matrices + tables}
     rest = [weight for weight in network.parameters() if id(weight) not in taken]
-    groups = [{"params": tables, "lr": schedule.rate * table_boost}, {"params": rest}]
+    groups: list[dict[str, Any]] = [{"params": tables, "lr": schedule.rate * table_boost}, {"params": rest}]
     adam = torch.optim.AdamW(groups, schedule.rate, (0.9, 0.99), 1e-10, weight_decay=0.0, fused=True)
     return [adam, Muon(matrices, schedule.rate, schedule.decay)] if matrices else [adam]
 

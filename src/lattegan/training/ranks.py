@@ -6,6 +6,7 @@ gradients to the others' once an update. There is no wrapper with hooks, so a se
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 from accelerate import Accelerator
@@ -33,7 +34,7 @@ class Ranks:
         self.count, self.index = accelerator.num_processes, accelerator.process_index
         self.main = self.index == 0
         # Flags and clocks travel between the CPUs, so that no step waits for a GPU.
-        self._hosts = distributed.new_group(backend="gloo") if self.count > 1 else None
+        self._hosts: Any = distributed.new_group(backend="gloo") if self.count > 1 else None
 
     def pieces(self, batch: int) -> int:
         """The pieces in which each process takes its share of a batch."""

@@ -1,6 +1,7 @@
 """The paper's residual block, with its norms."""
 
 from collections.abc import Callable
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -72,7 +73,7 @@ class FusedBlock(Block):
 
     def forward(self, x: Tensor, *sentence: Tensor) -> Tensor:
         """`sentence` goes to the norms, if they are adaptive."""
-        activate_in, conv_in, activate_out, conv_out = self.body
+        activate_in, conv_in, activate_out, conv_out = cast(Any, self.body)
         y = activate_in(self.norm_in(x, *sentence) if self.norm_in else x)
         y = enlarge_and_convolve(y, conv_in.weight) if self.resample == "up" else conv_in(y)
         y = activate_out(self.norm_out(y, *sentence) if self.norm_out else y)

@@ -1,6 +1,7 @@
 """Eq. 12: tuning the text encoder to predict the next frame's features."""
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
@@ -65,7 +66,10 @@ class Pretraining(TurnPhase):
             return super().updates(device)
         network = self.network.to(device)
         rest = [weight for name, weight in network.named_parameters() if not name.startswith("text.")]
-        groups = [{"params": network.text.parameters(), "lr": self.settings.encoder_rate}, {"params": rest}]
+        groups: list[dict[str, Any]] = [
+            {"params": network.text.parameters(), "lr": self.settings.encoder_rate},
+            {"params": rest},
+        ]
         return [Update(network, [torch.optim.Adam(groups, self.settings.rate, fused=True)], self.losses)]
 
     def pace(self, record: Record) -> float:
