@@ -12,7 +12,8 @@ from lattegan.images import data_url
 HEADINGS = ("", "AP", "AR", "F1", "RSIM", "RSIM-xy")
 _STYLE = (
     "body{font:15px system-ui;margin:2rem;color:#222}table{border-collapse:collapse;margin:1rem 0}"
-    "td,th{padding:.2rem .7rem;text-align:left;vertical-align:top}img{width:220px}.turns td{max-width:220px;font-size:13px}"
+    "td,th{padding:.2rem .7rem;text-align:left;vertical-align:top}"
+    "img{width:220px}.turns td{max-width:220px;font-size:13px}"
 )
 
 
