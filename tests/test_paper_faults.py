@@ -165,9 +165,9 @@ def test_7_noise_does_not_build_up_in_stored_frames(data):
     assert noises[0].min() >= 0 and 0.99 / 64 < noises[0].max() < 1.01 / 64
 
 
-@pytest.mark.parametrize("name", ["paper", "sscr"])
+@pytest.mark.parametrize("name", ["iclevr-paper", "sscr"])  # between them, every phase
 def test_8_a_run_resumes_exactly(name, data, tmp_path, monkeypatch):
-    config = toy(name, gan={"steps": 3})
+    config = toy(name, gan={"steps": 3, "penalty_every": 1})
     unbroken, _ = trained(config, data, tmp_path / "a")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Adversarial, "pace", lambda *_: os.kill(os.getpid(), signal.SIGINT) or 1.0)

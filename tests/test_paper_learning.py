@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -7,12 +8,13 @@ import torch
 from paper_toys import BLANK, COLOURS, FAMILY, blocks, drawn, parts, toy, trained
 
 from lattegan.images import to_levels
+from lattegan.models.folder import ModelFolder
 from lattegan.networks.paper import fusion
 from lattegan.presets import PRESETS
 from lattegan.training.checkpoint import read_record
 from lattegan.training.loop import CHECKPOINT
 
-TEXT = {"steps": 60, "rate": 0.02, "optimiser": "muon", "labels": 3.0}
+TEXT = {"steps": 50, "rate": 0.02, "optimiser": "muon", "labels": 3.0}
 
 
 @pytest.fixture(scope="module")
@@ -33,12 +35,13 @@ def true_and_drawn(config, data, folder):
     return to_levels(pairs["target"]).permute(0, 2, 3, 1), drawn(model, pairs["source"], range(6))
 
 
-@pytest.mark.parametrize("name", [name for name in FAMILY if name != "paper-fast"])
+@pytest.mark.parametrize("name", [name for name in FAMILY if name not in ("paper-fast", "iclevr-paper")])
 def test_each_preset_overfits_a_few_dialogues(name, data, tmp_path):
-    """The reconstruction loss is on, to bring the steps down from hundreds. The next test does without it."""
-    gan = {"steps": 60, "rate": 0.01, "encoder_rate": 0.01, "ema": 0.8, "reconstruction": 30, "penalty_every": 16}
+    """To save steps, this adds the reconstruction loss and drops G's spectral norm. The next test does neither."""
+    gan = {"steps": 90, "rate": 5e-3, "encoder_rate": 5e-3, "ema": 0.8, "reconstruction": 30, "penalty_every": 16}
     gan["input_noise"] = 0  # on a canvas of one flat colour, instance norm would make much of it
-    config = toy(name, pretrain=TEXT, gan=gan, explainer={"steps": 30, "rate": 0.02})
+    explainer = {"steps": 100, "epochs": 100, "rate": 0.01}
+    config = toy(name, pretrain=TEXT, gan=gan, explainer=explainer, generator={"spectral": False})
     true, made = true_and_drawn(config, data, tmp_path)
     assert (halves(made) == halves(true)).sum() >= 11  # of 12; leaving the source as it is gives 6
     assert (made - true).abs().mean() < 14  # and 29
@@ -90,3 +93,10 @@ def test_the_equation_map_names_code_that_exists():
     assert len(places) > 20
     for file, name in places:
         assert re.search(rf"(def|class) {name}\b", (root / "src" / "lattegan" / file).read_text()), (file, name)
+
+
+def test_the_shipped_model_draws_far_more_than_the_first_object(cli, small_iclevr):
+    """That alone scores F1 58. The floors leave room for the sample's size."""
+    scores = json.loads(cli("evaluate", "--model", "iclevr-paper", "--data", small_iclevr.folder, "--json")[1])
+    assert scores["f1"] > 83 and scores["rsim"] > 53
+    assert sum(file.stat().st_size for file in ModelFolder("iclevr-paper").path.iterdir()) < 12e6
