@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from lattegan.errors import LatteganError
-from lattegan.files import write_atomically
+from lattegan.files import staged_file
 
 
 @dataclass
@@ -28,8 +28,17 @@ def save_checkpoint(
     for number, optimiser in enumerate(optimisers):
         for index, entries in optimiser.state_dict()["state"].items():
             state |= {f"{number}/{index}/{key}": value for key, value in entries.items()}
-    state = {key: value.detach().cpu().contiguous().clone() for key, value in state.items()}
-    write_atomically(path, safetensors.torch.save(state, {"record": json.dumps(asdict(record))}))
+    seen = set()
+    for key, value in state.items():  # safetensors refuses shared memory, and copying everything would double it
+        value = value.detach().cpu().contiguous()
+        address = value.untyped_storage().data_ptr()
+        state[key] = value.clone() if address in seen else value
+        seen.add(address)
+    with staged_file(path) as partial:
+        try:
+            safetensors.torch.save_file(state, partial, {"record": json.dumps(asdict(record))})
+        except safetensors.SafetensorError as error:
+            raise LatteganError(f"cannot write {path}: {error}") from error
 
 
 def read_record(path: Path) -> Record:
