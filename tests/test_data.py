@@ -13,7 +13,6 @@ from lattegan import LatteganError
 from lattegan.data import camera, clipart, iclevr
 from lattegan.data.codraw import codraw_source, read_turns, rounds_to_turns
 from lattegan.data.dialogue import Dialogue, Source, Step
-from lattegan.data.discovery import name_groups
 from lattegan.data.prepared import Dataset, prepare
 from lattegan.images import changed_pixels, squeeze
 from lattegan.text.spelling import Speller
@@ -148,15 +147,3 @@ def test_spelling_mends_typos_and_spares_english():
     speller = Speller({"cube": 9, "sphere": 9, "cylinder": 9})
     typed = ["cbue", "cylindre", "cone", "tube", "xqzzy"]
     assert [speller.correct(word) for word in typed] == ["cube", "cylinder", "cone", "tube", "xqzzy"]
-
-
-def test_the_phrase_that_explains_the_patches_names_the_kinds():
-    rng = np.random.default_rng(0)
-    names = ["red box", "red ball", "blue box", "blue ball"]
-    own, other = rng.integers(4, size=(2, 400))
-    texts = [
-        f"{rng.choice(['put', 'now put'])} a {names[a]} by the {names[b]}".split()
-        for a, b in zip(own, other, strict=True)
-    ]
-    patches = np.eye(4)[own] - 0.25 + 0.3 * rng.normal(size=(400, 4))
-    assert name_groups(texts, patches, 10) == {name: np.flatnonzero(own == k).tolist() for k, name in enumerate(names)}

@@ -41,7 +41,7 @@ def test_10_codraw_is_imported_with_its_background_in_rgb(cli, tmp_path):
     write_codraw(tmp_path / "codraw_val.h5")
     assert cli("data", "import", tmp_path, "-o", tmp_path / "out")[0] == 0
     split = Dataset(tmp_path / "out").split("val")
-    assert split.blank.getpixel((0, 0)) == tuple(split.frames[0, 0, 0]) == SKY and tuple(split.frames[1, 0, 0]) == RED
+    assert split.blank.getpixel((0, 0)) == tuple(split.frames[0][0, 0]) == SKY and tuple(split.frames[1][0, 0]) == RED
     assert [dialogue.name for dialogue in split.dialogues] == ["val_00009", "val_00010", "val_00100"]
     last = split.dialogues[0].turns[-1]
     assert last.instruction == "<teller> boy 9"

@@ -28,7 +28,6 @@ from lattegan.world import Thing
 TOY = override(
     CompactConfig(),
     {
-        "kinds": 6,
         "planner": {"steps": 12, "batch": 16, "width": 32, "latte_width": 16, "lexicon": ""},
         "painter": {"steps": 12, "batch": 8, "width": 16},
         "sharpen": {"steps": 2, "batch": 4, "width": 2},
@@ -53,7 +52,7 @@ def painting(split):
 
 
 def detecting(split):
-    return Detecting(TOY.reader, split.world, split.frames, split.turns)
+    return Detecting(TOY.reader, split.world, split.frames, split.dialogues)
 
 
 @pytest.fixture(params=[planning, painting, detecting])
@@ -151,7 +150,7 @@ def test_flip_mirrors_what_the_painter_covers():
 
 
 def test_training_without_labels_makes_a_model_and_guards_its_run(small_iclevr, tmp_path):
-    config = override(TOY, {"labels": False, "planner": {"steps": 60}})
+    config = override(TOY, {"labels": False, "kinds": 6, "planner": {"steps": 60}})
     model = recipes.train(config, small_iclevr.folder, tmp_path / "run")
     drawer = Drawer.load(tmp_path / "run")
     assert 1 <= len(drawer.world.kinds) <= 6 and "model-labelled" in drawer.training["supervision"]

@@ -25,6 +25,7 @@ class Schedule:
 @dataclass(frozen=True)
 class DetectorSettings(Schedule):
     width: int = 32
+    pasted: float = 0.5  # the share of frames onto which objects from other frames are pasted
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class PlannerSettings(Schedule):
     relations: bool = True  # Eq. 1-4
     attention: bool = True  # Eq. 5-7
     lexicon: str = "sentence-transformers/all-MiniLM-L6-v2"  # gives words their meanings; "" starts from nothing
-    lessons: float = 0.45  # the share of batches that come from the data's lessons, if it has any
+    lessons: float = 0.6  # the share of batches that come from the data's lessons, if it has any
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,8 @@ class SharpenSettings(Schedule):
 @dataclass(frozen=True)
 class CompactConfig:
     labels: bool = True  # False ignores the data's object labels, and discovers objects as if it had none
-    kinds: int = 64  # the most that may be discovered
-    planner: PlannerSettings = PlannerSettings(steps=5500, batch=64, rate=2e-3, decay=0.1, ema=0.998)
+    kinds: int = 200  # the most that may be discovered
+    planner: PlannerSettings = PlannerSettings(steps=8000, batch=64, rate=2e-3, decay=0.1, ema=0.998)
     painter: PainterSettings = PainterSettings(steps=5000, batch=32, rate=3e-3, decay=0.0)
     sharpen: SharpenSettings = SharpenSettings(steps=200, batch=16, rate=1e-4, decay=0.0)
     depth: Schedule = Schedule(steps=1500, batch=512, rate=1e-2, decay=0.0)
@@ -63,11 +64,11 @@ class CompactConfig:
 
 @dataclass(frozen=True)
 class DetectorConfig:
-    detector: DetectorSettings = DetectorSettings(steps=5000, batch=32, rate=4e-3)
+    detector: DetectorSettings = DetectorSettings(steps=8000, batch=32, rate=4e-3, width=48)
 
 
 Settings = TypeVar("Settings")
-_MAY_BE_ZERO = {"decay", "ema", "lessons", "weight", "steps"}
+_MAY_BE_ZERO = {"decay", "ema", "lessons", "pasted", "weight", "steps"}
 _MAY_BE_ZERO |= {"auxiliary", "gamma", "input_noise", "kl", "labels", "leak", "reconstruction"}  # of PaperConfig
 
 
@@ -94,7 +95,7 @@ def _checked(name: str, value: Any, kind: type) -> Any:
         raise LatteganError(f"setting '{name}' must be of type {kind.__name__}, not {value!r}")
     key = name.rpartition(".")[2]
     if kind in (int, float):
-        limit = 1 if key in ("ema", "lessons") else math.inf
+        limit = 1 if key in ("ema", "lessons", "pasted") else math.inf
         if not 0 <= value < limit or (value == 0 and key not in _MAY_BE_ZERO):
             raise LatteganError(f"setting '{name}' is out of range: {value}")
     return kind(value)

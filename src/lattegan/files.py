@@ -10,6 +10,8 @@ from typing import Any
 
 from lattegan.errors import LatteganError
 
+_MOVING = ".lattegan-unfinished"  # left by a command that was killed as it put its files in place
+
 
 @contextmanager
 def staged_file(path: Path) -> Iterator[Path]:
@@ -69,12 +71,14 @@ def staged_folder(folder: Path, manifest: str) -> Iterator[Path]:
     stage.mkdir(parents=True)
     try:
         yield stage
+        (folder / _MOVING).touch()
         (folder / manifest).unlink(missing_ok=True)
         files = [path for path in stage.rglob("*") if path.is_file()]
         for path in sorted(files, key=lambda path: path == stage / manifest):
             target = folder / path.relative_to(stage)
             target.parent.mkdir(exist_ok=True)
             path.replace(target)
+        (folder / _MOVING).unlink()
     finally:
         shutil.rmtree(stage, ignore_errors=True)
 
@@ -82,6 +86,7 @@ def staged_folder(folder: Path, manifest: str) -> Iterator[Path]:
 def refuse_occupied(folder: Path, force: bool) -> None:
     if folder.exists() and not folder.is_dir():
         raise LatteganError(f"{folder} is a file; the output must be a folder")
+    force |= (folder / _MOVING).exists()
     if not force and folder.is_dir() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
         raise LatteganError(f"{folder} is not empty: choose another folder, or pass --force to write into it")
 

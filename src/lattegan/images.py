@@ -11,9 +11,9 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from lattegan.errors import LatteganError
+from lattegan.limits import MAX_PIXELS
 
 FRAME = 128  # the side of the square that the benchmark scores
-MAX_PIXELS = 50_000_000
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom
 Pixels = Any  # a NumPy array or a tensor
@@ -30,9 +30,9 @@ def to_levels(signed: Pixels) -> Pixels:
     return ((signed + 1) * 128).round().clip(0, 255)
 
 
-def open_picture(source: PictureSource, backdrop: Image.Image | None = None) -> Image.Image:
+def open_picture(source: PictureSource, backdrop: Image.Image | None = None, name: object = None) -> Image.Image:
     """An upright RGB copy of a picture. Transparent parts show `backdrop`, or white."""
-    name = source if isinstance(source, Path | str) else "the picture"
+    name = name or (source if isinstance(source, Path | str) else "the picture")
     try:
         picture = source if isinstance(source, Image.Image) else Image.open(source)
         if picture.width * picture.height > MAX_PIXELS:
@@ -55,11 +55,16 @@ def squeeze(picture: Image.Image) -> np.ndarray:
     return np.asarray(picture.resize((FRAME, FRAME), Image.Resampling.BILINEAR))
 
 
+def difference(before: Image.Image | np.ndarray, after: Image.Image | np.ndarray) -> np.ndarray:
+    """The largest change of any channel: (..., H, W) uint8."""
+    first, second = np.asarray(before), np.asarray(after)
+    apart = np.maximum(first, second) - np.minimum(first, second)
+    return np.maximum(np.maximum(apart[..., 0], apart[..., 1]), apart[..., 2])
+
+
 def changed_pixels(before: Image.Image | np.ndarray, after: Image.Image | np.ndarray, above: int = 0) -> np.ndarray:
     """Where any channel differs by more than `above` levels: (..., H, W) bool."""
-    first, second = np.asarray(before), np.asarray(after)
-    over = np.maximum(first, second) - np.minimum(first, second) > above
-    return over[..., 0] | over[..., 1] | over[..., 2]
+    return difference(before, after) > above
 
 
 def png_bytes(picture: Image.Image, effort: int = 3) -> bytes:

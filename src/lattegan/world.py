@@ -1,5 +1,6 @@
 """What can be drawn: the kinds of object, their traits, and one object on a canvas."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -34,6 +35,8 @@ class World:
     description: str = ""
     licence: str = ""
     examples: tuple[str, ...] = ()
+    tints: int = 1  # the kinds come in runs of this many, which are one form in each tint
+    noise: int = 2  # a pixel that changes by no more levels than this has not been drawn on
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "World":
@@ -42,6 +45,16 @@ class World:
         }
         fields["traits"] = {name: tuple(values) for name, values in stored["traits"].items()}
         return cls(**fields)
+
+    @property
+    def parts(self) -> list[str]:
+        """The words that several kinds' names share, such as "red" and "cube". The empty one keeps the list filled."""
+        counts = Counter(word for kind in self.kinds for word in set(kind.split()))
+        return ["", *sorted(word for word, count in counts.items() if count > 1)]
+
+    def form(self, kind: int) -> int:
+        """Kinds of one form differ only in tint, so they are painted alike."""
+        return kind // self.tints
 
     @property
     def trait_counts(self) -> tuple[int, ...]:

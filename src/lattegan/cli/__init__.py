@@ -8,7 +8,7 @@ from lattegan.cli import chat, compare, data, draw, evaluate, studio, train
 from lattegan.errors import LatteganError
 
 _TRAIN_EXTRA = {"accelerate", "matplotlib", "numba", "onnx", "onnxscript", "safetensors", "torch", "transformers"}
-_TRAIN_EXTRA |= {"h5py", "timm", "torchvision"}
+_TRAIN_EXTRA |= {"h5py", "joblib", "scipy", "timm", "torchvision"}
 
 app = typer.Typer(
     help="Tell it what to draw, turn by turn, and it edits the picture.",

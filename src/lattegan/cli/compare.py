@@ -25,15 +25,14 @@ def compare(
     assignments: Assignments = None,
     accumulate: Accumulate = 1,
     split: str = "val",
-    protocol: Protocol = "lattegan",
+    protocol: Protocol = None,
     detector: AnyDetector = None,
     limit: Limit = None,
     as_json: Json = False,
 ) -> None:
     """Train presets over seeds, and print each one's mean scores and their deviation. Repeat the command to resume."""
     from lattegan.config import DetectorConfig
-    from lattegan.evaluation.report import HEADINGS
-    from lattegan.evaluation.scores import METRICS
+    from lattegan.evaluation.report import headings
     from lattegan.training import recipes
 
     if os.environ.get("WORLD_SIZE", "1") != "1":
@@ -49,18 +48,20 @@ def compare(
         recipes.check(choice.settings, data)
 
     rows: dict[str, Any] = {}
+    metrics = headings(scoring.protocol)
     for choice in choices:
         folders = [out / choice.preset / f"seed_{seed}" for seed in range(seeds)]
         drawers = (Drawer.load(choice.train(run, seed, minutes, accumulate)) for seed, run in enumerate(folders))
         runs = [scoring.of_model(drawer)[0] for drawer in drawers]
-        rows[choice.preset] = {metric: _spread([run[metric] for run in runs]) for metric in METRICS}
+        rows[choice.preset] = {metric: _spread([run[metric] for run in runs]) for metric in metrics}
         rows[choice.preset]["supervision"] = runs[0]["supervision"]
     facts = {key: runs[0][key] for key in ("data", "split", "dialogues", "protocol", "detector")} | {"seeds": seeds}
     write_json(out / "compare.json", result := {**facts, "presets": rows})
     if as_json:
         print(json.dumps(result, indent=1))
         return
-    print_table(HEADINGS, ([name, *(_cell(row[metric]) for metric in METRICS)] for name, row in rows.items()))
+    cells = ([name, *(_cell(row[metric]) for metric in metrics)] for name, row in rows.items())
+    print_table(["", *metrics.values()], cells)
     print("; ".join(f"{key}: {value}" for key, value in facts.items()) + "; free-running.")
     print(*(f"{name} learned from {row['supervision']}." for name, row in rows.items()), sep="\n")
 

@@ -37,12 +37,13 @@ class Choice(NamedTuple):
         defaults = named_preset(preset, Dataset(data).world.name)
         return cls(preset, data, defaults, configure(defaults, file, assignments))
 
-    def train(self, out: Path, seed: int, minutes: float | None, accumulate: int) -> Path:
+    def train(self, out: Path, seed: int, minutes: float | None, accumulate: int, init: str | None = None) -> Path:
         from lattegan.training import recipes
 
         # The card gets a command that remakes the model, without this machine's paths.
         command = ["lattegan", "train", "--preset", self.preset, "--data", "DATA", "-o", "RUN"]
         command += ["--seed", str(seed)] * bool(seed) + ["--minutes", str(minutes)] * bool(minutes)
+        command += ["--init", Path(init).name] if init else []
         for key, value in flattened(asdict(self.settings)).items():
             command += ["--set", f"{key}={json.dumps(value)}"] * (value != flattened(asdict(self.defaults))[key])
         return recipes.train(
@@ -53,6 +54,7 @@ class Choice(NamedTuple):
             minutes=minutes,
             command=shlex.join(command),
             accumulate=accumulate,
+            init=init,
         )
 
 
@@ -65,9 +67,10 @@ def train(
     config: ConfigFile = None,
     assignments: Assignments = None,
     accumulate: Accumulate = 1,
+    init: Annotated[str | None, Option(help="A compact model to fine-tune: a shipped name or a folder.")] = None,
 ) -> None:
     """Run every phase of a preset. Repeat the command to resume. The result is OUT/model."""
-    print(Choice.of(preset, data, config, assignments or ()).train(out, seed, minutes, accumulate))
+    print(Choice.of(preset, data, config, assignments or ()).train(out, seed, minutes, accumulate, init))
 
 
 def _described(preset: Preset) -> dict[str, Any]:

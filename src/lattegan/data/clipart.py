@@ -106,17 +106,37 @@ class Renderer:
         if missing:
             raise LatteganError(f"{clipart} is not the Pngs folder of Abstract Scenes: it has no {missing[0]}")
         self.blank = blank_canvas()
-        self._sprites = {}
+        self.sprites = {}
         for name in SPRITES:
             sprite = Image.open(clipart / name).convert("RGBA")
             for size, scale in enumerate(WORLD.scales):
                 sides = round(sprite.width * scale), round(sprite.height * scale)
                 scaled = sprite.resize(sides, Image.Resampling.LANCZOS)
-                self._sprites[name, size, 0], self._sprites[name, size, 1] = scaled, ImageOps.mirror(scaled)
+                self.sprites[name, size, 0], self.sprites[name, size, 1] = scaled, ImageOps.mirror(scaled)
 
     def render(self, pieces: Iterable[Piece]) -> Image.Image:
         picture = self.blank.copy()
         for piece in sorted(pieces, key=_draw_order):
-            sprite = self._sprites[piece.sprite, piece.size, piece.flip]
+            sprite = self.sprites[piece.sprite, piece.size, piece.flip]
             picture.paste(sprite, (round(piece.x - sprite.width / 2), round(piece.y - sprite.height / 2)), sprite)
         return picture
+
+
+class Outlines:
+    """For an object: its half width and half height as shares of the canvas, and its place in the drawing order."""
+
+    def __init__(self, renderer: Renderer) -> None:
+        pieces = sorted(
+            (Piece(name, 0, 0, size, 0) for name, size, flip in renderer.sprites if not flip), key=_draw_order
+        )
+        self._table = {
+            (*SPRITES[p.sprite], p.size): (
+                *(np.divide(renderer.sprites[p.sprite, p.size, 0].size, WORLD.size) / 2),
+                rank,
+            )
+            for rank, p in enumerate(pieces)
+        }
+
+    def __call__(self, thing: Thing) -> tuple[float, ...]:
+        size, _, pose, face = thing.traits
+        return self._table[thing.kind, pose, face, size]

@@ -10,7 +10,7 @@ from functools import cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
-from lattegan.data.clipart import WORLD, Piece, Renderer, parse_scene
+from lattegan.data.clipart import WORLD, Outlines, Piece, Renderer, parse_scene
 from lattegan.data.dialogue import Dialogue, Source, Step, TrueDialogue
 from lattegan.data.edits import expectation, transitions
 from lattegan.data.lessons import Lesson
@@ -121,7 +121,11 @@ def _dialogue(name: str, turns: list[RawTurn], renderer: Renderer, correct: Call
 
 
 def _lessons(
-    raw: dict[str, list[RawTurn]], correct: Callable[[str], str], split: str, dialogues: list[TrueDialogue]
+    raw: dict[str, list[RawTurn]],
+    correct: Callable[[str], str],
+    outlines: Outlines,
+    split: str,
+    dialogues: list[TrueDialogue],
 ) -> Iterator[Lesson]:
     """The real corrections, which the benchmark's turns drop, and then made-up lessons."""
     for dialogue in dialogues:
@@ -132,7 +136,7 @@ def _lessons(
                 lesson = Lesson("correction", " ".join(map(correct, words)), step.turn.after, before, ages, after)
                 if expect := expectation(before, after, WORLD):
                     yield lesson._replace(expect=expect)
-    yield from make_lessons(ParkTeacher, WORLD, 0, split, dialogues)
+    yield from make_lessons(ParkTeacher(WORLD, transitions(dialogues), outlines), 0, split, dialogues)
 
 
 def codraw_source(dialogues: Path, clipart: Path) -> Source:
@@ -145,4 +149,4 @@ def codraw_source(dialogues: Path, clipart: Path) -> Source:
     splits: dict[str, Any] = {"train": [], "val": [], "test": []}
     for name, turns in raw.items():
         splits[name.partition("_")[0]].append(partial(_dialogue, name, turns, renderer, correct))
-    return Source(WORLD, renderer.blank, splits, partial(_lessons, raw, correct))
+    return Source(WORLD, renderer.blank, splits, partial(_lessons, raw, correct, Outlines(renderer)))

@@ -24,6 +24,7 @@ class Dialogue:
     name: str
     steps: Sequence[Step]
     start: Image.Image | None = None  # None is the world's blank canvas
+    start_things: dict[int, Thing] = field(default_factory=dict)
 
 
 class TrueTurn(NamedTuple):
@@ -37,6 +38,7 @@ class TrueTurn(NamedTuple):
 class TrueDialogue:
     name: str
     turns: list[TrueTurn]
+    start: dict[int, Thing] = field(default_factory=dict)  # what the first picture already holds
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from lattegan.data.dialogue import TrueDialogue, TrueTurn
 from lattegan.data.lessons import Lesson
-from lattegan.plan import Fate
+from lattegan.plan import UNDATED, Fate
 from lattegan.world import Thing, World
 
 _NUDGE = 0.02  # a shorter move is a slip of the hand, and no instruction's doing
@@ -24,7 +24,8 @@ class Transition(NamedTuple):
     @property
     def ages_after(self) -> dict[int, int]:
         after = self.turn.things
-        return {i: self.ages[i] + 1 if i in self.before and not fate(self.before[i], after[i]) else 1 for i in after}
+        kept = {i: age for i, age in self.ages.items() if not fate(self.before[i], after.get(i))}
+        return {i: 1 if i not in kept else UNDATED if kept[i] == UNDATED else kept[i] + 1 for i in after}
 
     @property
     def lesson(self) -> Lesson:
@@ -37,8 +38,7 @@ class Transition(NamedTuple):
 
 def transitions(dialogues: Iterable[TrueDialogue]) -> Iterator[Transition]:
     for dialogue in dialogues:
-        before: dict[int, Thing] = {}
-        ages: dict[int, int] = {}
+        before, ages = dialogue.start, dict.fromkeys(dialogue.start, UNDATED)
         for turn in dialogue.turns:
             yield (step := Transition(turn, before, ages))
             before, ages = turn.things, step.ages_after

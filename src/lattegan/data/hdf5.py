@@ -92,7 +92,9 @@ def official_source(path: Path) -> Source:
     files = sorted(path.iterdir()) if path.is_dir() else [path]
     found = {match.groups(): file for file in files if (match := _FILE.fullmatch(file.name))}
     if len(sets := {name for name, _ in found}) != 1:
-        raise LatteganError(f"{path} must hold either codraw_{{train,val,test}}.h5 or clevr_{{train,val,test}}.h5")
+        raise LatteganError(
+            f"{path} must hold dialogues.jsonl, a CSV file, or either codraw_SPLIT.h5 or clevr_SPLIT.h5"
+        )
     world, digits = _WORLDS[name := sets.pop()], 6 if name == "clevr" else 5
     splits: dict[str, Any] = {}
     for (_, split), file in found.items():

@@ -108,4 +108,4 @@ def _dialogue(seed: int, split: str, index: int) -> Dialogue:
 
 def iclevr_source(seed: int = 0, sizes: Mapping[str, int] = SPLITS) -> Source:
     splits = {name: [partial(_dialogue, seed, name, index) for index in range(count)] for name, count in sizes.items()}
-    return Source(WORLD, Stage().picture(), dict(splits), partial(make_lessons, SolidTeacher, WORLD, seed))
+    return Source(WORLD, Stage().picture(), dict(splits), partial(make_lessons, SolidTeacher(WORLD), seed))

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import struct
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -29,6 +30,23 @@ MANIFEST, _LESSONS = "data.json", "lessons.jsonl"
 _PATCH = np.dtype([("parent", "<i8"), ("left", "<i4"), ("top", "<i4"), ("offset", "<i8"), ("length", "<i8")])
 
 
+def _stored_size(size: tuple[int, int]) -> tuple[int, int]:
+    """A picture with fewer pixels than a frame is stored as it is, and enlarged when it is read."""
+    return size if size[0] * size[1] < FRAME**2 else (FRAME, FRAME)
+
+
+class Frames:
+    """A split's frames by number, each (FRAME, FRAME, 3) uint8."""
+
+    def __init__(self, file: Path, count: int, world: World) -> None:
+        width, height = _stored_size(world.size)
+        self._stored = np.asarray(np.memmap(file, np.uint8, "r", shape=(count, height, width, 3)))
+
+    def __getitem__(self, number: int) -> np.ndarray:
+        frame = self._stored[number]
+        return frame if frame.shape[:2] == (FRAME, FRAME) else squeeze(Image.fromarray(frame))
+
+
 class Split:
     """One split of a prepared data set. Frame 0 is the blank canvas."""
 
@@ -36,15 +54,19 @@ class Split:
         self.name, self.world, self._folder = folder.name, world, folder
         try:
             self._patches = np.load(folder / "patches.npy")
-            self.frames = np.memmap(folder / "frames.u8", np.uint8, "r", shape=(len(self._patches), FRAME, FRAME, 3))
+            self.frames = Frames(folder / "frames.u8", len(self._patches), world)
             self._pngs = np.memmap(folder / "patches.bin", np.uint8, "r", shape=int(self._patches["length"].sum()))
         except (OSError, ValueError, EOFError) as error:
             raise LatteganError(f"{folder} is damaged; prepare the data again ({error})") from error
 
+    def stream(self) -> Iterator[TrueDialogue]:
+        """The dialogues one by one, with none kept in memory."""
+        with (self._folder / "dialogues.jsonl").open(encoding="utf-8") as lines:
+            yield from (_parse_dialogue(json.loads(line)) for line in lines)
+
     @cached_property
     def dialogues(self) -> list[TrueDialogue]:
-        with (self._folder / "dialogues.jsonl").open(encoding="utf-8") as lines:
-            return [_parse_dialogue(json.loads(line)) for line in lines]
+        return list(self.stream())
 
     @cached_property
     def lessons(self) -> list[Lesson]:
@@ -61,12 +83,20 @@ class Split:
 
     def picture(self, frame: int, before: Image.Image | None = None) -> Image.Image:
         """A frame at full size. Passing the picture `before` it spares decoding the dialogue so far."""
-        parent, left, top, _, _ = self._patches[frame].item()
-        if parent < 0:
-            return self._patch(frame) if frame else self.blank.copy()
-        picture = before.copy() if before else self.picture(parent)
-        picture.paste(self._patch(frame), (left, top))
+        later: list[int] = []
+        while (parent := int(self._patches["parent"][frame])) >= 0 and not (before and later):
+            later.append(frame)
+            frame = parent
+        picture = before.copy() if before and later else self._patch(frame) if frame else self.blank.copy()
+        for frame in reversed(later):
+            picture.paste(self._patch(frame), self._patches[frame].item()[1:3])
         return picture
+
+    def origin(self, frame: int) -> Image.Image:
+        """The picture that a frame's dialogue started from."""
+        while self._patches["parent"][frame] >= 0:
+            frame = self._patches["parent"][frame]
+        return self.picture(frame)
 
     def _patch(self, frame: int) -> Image.Image:
         *_, offset, length = self._patches[frame].item()
@@ -97,7 +127,7 @@ def _parse_dialogue(stored: dict) -> TrueDialogue:
         )
         for turn in stored["turns"]
     ]
-    return TrueDialogue(stored["name"], turns)
+    return TrueDialogue(stored["name"], turns, things_from_json(stored.get("start", [])))
 
 
 class _Encoded(NamedTuple):
@@ -108,7 +138,8 @@ class _Encoded(NamedTuple):
 
 def _encode(picture: Image.Image, before: Image.Image | None) -> _Encoded:
     box = (0, 0, *picture.size) if before is None else ImageChops.difference(before, picture).getbbox() or (0, 0, 1, 1)
-    return _Encoded(squeeze(picture).tobytes(), box[:2], png_bytes(picture.crop(box), effort=1))
+    frame = picture.resize(_stored_size(picture.size), Image.Resampling.BILINEAR)
+    return _Encoded(frame.tobytes(), box[:2], png_bytes(picture.crop(box), effort=1))
 
 
 def _render(blank: Image.Image, make: Callable[[], Dialogue]) -> tuple[Dialogue, list[_Encoded]]:
@@ -128,7 +159,7 @@ def _rendered(blank: Image.Image, jobs: Sequence[Callable[[], Dialogue]]) -> Ite
 def _write_split(folder: Path, blank: Image.Image, jobs: Sequence[Callable[[], Dialogue]]) -> int:
     """Returns a checksum of the split's text and pictures."""
     folder.mkdir()
-    patches: list[tuple[int, int, int, int, int]] = []
+    patches = bytearray()
     checksum = 0
     with (
         (folder / "frames.u8").open("wb") as frames,
@@ -137,10 +168,10 @@ def _write_split(folder: Path, blank: Image.Image, jobs: Sequence[Callable[[], D
     ):
 
         def add(encoded: _Encoded, parent: int) -> int:
-            patches.append((parent, *encoded.corner, pngs.tell(), len(encoded.png)))
+            patches.extend(struct.pack("<qiiqq", parent, *encoded.corner, pngs.tell(), len(encoded.png)))
             frames.write(encoded.frame)
             pngs.write(encoded.png)
-            return len(patches) - 1
+            return len(patches) // _PATCH.itemsize - 1
 
         add(_encode(blank, None), -1)
         console = Console(stderr=True)
@@ -155,18 +186,22 @@ def _write_split(folder: Path, blank: Image.Image, jobs: Sequence[Callable[[], D
                 things = things_to_json(step.things)
                 turns.append({"instruction": step.instruction, "before": before, "after": after, "things": things})
                 before, checksum = after, zlib.crc32(picture.frame, checksum)
-            line = json.dumps({"name": dialogue.name, "turns": turns}).encode() + b"\n"
+            start = {"start": things_to_json(dialogue.start_things)} if dialogue.start_things else {}
+            line = json.dumps({"name": dialogue.name, **start, "turns": turns}).encode() + b"\n"
             lines.write(line)
             checksum = zlib.crc32(line, checksum)
-    np.save(folder / "patches.npy", np.array(patches, _PATCH))
+    np.save(folder / "patches.npy", np.frombuffer(patches, _PATCH))
     return checksum
 
 
 def _write_lessons(folder: Path, source: Source) -> int:
     lessons = source.teach(folder.name, Split(folder, source.world).dialogues) if source.teach else ()
-    content = "".join(json.dumps(lesson_to_json(lesson)) + "\n" for lesson in lessons).encode()
-    (folder / _LESSONS).write_bytes(content)
-    return zlib.crc32(content)
+    checksum = 0
+    with (folder / _LESSONS).open("wb") as file:
+        for lesson in lessons:
+            file.write(line := json.dumps(lesson_to_json(lesson)).encode() + b"\n")
+            checksum = zlib.crc32(line, checksum)
+    return checksum
 
 
 def prepare(source: Source, folder: Path) -> Dataset:

@@ -49,6 +49,8 @@ class CompactBackend:
     def start(self, picture: Image.Image | None) -> Canvas:
         if picture is None:
             return Canvas(self.blank, (), self.blank)
+        if picture == self.blank:
+            return self.start(None)
         (seen,) = self._reader(squeeze(picture)[None])
         return Canvas(picture, tuple(self._brush.layer(t, 0, UNDATED, picture.size) for t in seen.things()), picture)
 
@@ -94,6 +96,10 @@ class CompactBackend:
             outcome = self._carry_out(state, intents, context, notes, taken, rng)
             if all(outcome.edits != earlier.edits for earlier in outcomes):
                 outcomes.append(outcome)
+        if outcomes[0].edits == tuple(self._edit("change", one.old.thing) for one in intents if one.old):
+            raise InstructionError(
+                f"The {outcomes[0].edits[0].name} is like that already, or as near to it as it comes."
+            )
         return outcomes
 
     def _carry_out(

@@ -14,11 +14,11 @@ from lattegan.drawing.paper import PaperBackend
 from lattegan.drawing.turn import Turn
 from lattegan.errors import InstructionError, LatteganError
 from lattegan.images import PictureSource, open_picture
+from lattegan.limits import MAX_CHARACTERS, MAX_WORDS
 from lattegan.models.folder import ModelFolder
 from lattegan.text.spelling import Speller
 from lattegan.text.words import MARKERS, split_words
 
-MAX_CHARACTERS, MAX_WORDS = 4000, 500
 _NUMBERING = re.compile(r"^\s*\(?\d+(?:[.):](?!\d)|\t|\s+-\s)")  # "1.", "(2)", "3 - "
 BACKENDS: dict[str, Callable[[ModelFolder], Backend]] = {"compact": CompactBackend, "paper": PaperBackend}
 

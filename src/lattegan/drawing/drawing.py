@@ -13,11 +13,12 @@ from lattegan.drawing.turn import Turn
 from lattegan.errors import InstructionError, LatteganError
 from lattegan.files import write_atomically
 from lattegan.images import strip
+from lattegan.limits import MAX_TURNS
 
 if TYPE_CHECKING:
     from lattegan.drawing.drawer import Drawer
 
-MAX_TURNS, MAX_ALTERNATIVES = 2000, 16
+MAX_ALTERNATIVES = 16
 
 
 class _Path(NamedTuple):

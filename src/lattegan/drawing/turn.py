@@ -8,7 +8,7 @@ from PIL import Image
 
 from lattegan.drawing.backend import Edit, State
 from lattegan.drawing.display import LARGE, shrunk, turn_html
-from lattegan.images import changed_pixels, png_bytes, png_bytes
+from lattegan.images import changed_pixels, png_bytes
 
 
 @dataclass(eq=False, repr=False)

@@ -62,6 +62,16 @@ def model_artist(drawer: Drawer, split: Split, seed: int = 0, restart: bool = Fa
     return draw
 
 
+def guided_artist(drawer: Drawer, split: Split, seed: int = 0) -> Artist:
+    """Every turn starts from the true picture before it, which has no history."""
+
+    def draw(dialogue: TrueDialogue) -> list[Image.Image | None]:
+        alone = model_artist(drawer, split, seed)
+        return [alone(TrueDialogue(dialogue.name, [turn]))[0] for turn in dialogue.turns]
+
+    return draw
+
+
 def folder_artist(folder: Path, dialogues: Sequence[TrueDialogue]) -> Artist:
     """Pictures that anything drew, found by the dialogue's name and the turn's number, as `draw` writes them."""
 
@@ -82,7 +92,7 @@ def roll_out(
         pictures = [split.picture(dialogue.turns[0].before)]
         for picture in made:  # a refusal leaves the frame unchanged
             pictures.append(picture or pictures[-1])
-        true = split.frames[[dialogue.turns[0].before, *(turn.after for turn in dialogue.turns)]]
+        true = np.stack([split.frames[n] for n in (dialogue.turns[0].before, *(t.after for t in dialogue.turns))])
         drawn = np.stack([true[0], *map(squeeze, pictures[1:])])
         changes = (int(changed_pixels(frames[:-1], frames[1:]).sum()) for frames in (drawn, true))
         refused = sum(picture is None for picture in made)

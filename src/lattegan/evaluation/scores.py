@@ -19,9 +19,14 @@ PROTOCOLS = ("lattegan", "geneva")
 METRICS = ("ap", "ar", "f1", "rsim", "rsim_xy")
 
 
+def shipped_detector(world: World) -> str | None:
+    name = f"{world.name}-{DETECTOR}"
+    return name if (SHIPPED / name).is_dir() and ModelFolder(name).world.kinds == world.kinds else None
+
+
 def load_detector(name: str | None, world: World) -> SavedDetector:
     """The named detector, or the shipped one for this world."""
-    if name is None and not (SHIPPED / (name := f"{world.name}-{DETECTOR}")).is_dir():
+    if name is None and (name := shipped_detector(world)) is None:
         raise LatteganError(
             f"no detector ships for {world.name}: train one with --preset detector, and pass --detector"
         )

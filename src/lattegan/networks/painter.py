@@ -37,7 +37,7 @@ class Geometry(nn.Module):
 
     def __init__(self, world: World) -> None:
         super().__init__()
-        self.size, self.flip = world.trait_index("size"), world.trait_index("flip")
+        self.size, self.flip, self.tints = world.trait_index("size"), world.trait_index("flip"), world.tints
         counts = [1 if index in (self.size, self.flip) else count for index, count in enumerate(world.trait_counts)]
         self.variants = math.prod(counts)
         strides = [math.prod(counts[:index]) * (count > 1) for index, count in enumerate(counts)]
@@ -48,8 +48,8 @@ class Geometry(nn.Module):
         self.register_buffer("looks", torch.zeros(len(world.kinds) * self.variants, dtype=torch.long))
 
     def variant(self, objects: Objects) -> Tensor:
-        """A number for each combination of a kind with its traits, other than size and flip."""
-        first = objects.kinds * self.variants
+        """A number for each combination of a form with its traits, other than size and flip."""
+        first = objects.kinds // self.tints * self.variants
         return first + (objects.traits * self.strides).sum(1) if self.variants > 1 else first
 
     def stretch(self, objects: Objects) -> Tensor:
@@ -89,7 +89,9 @@ class Painter(nn.Module):
         self.detail = nn.Embedding(looks, FINE * _CHANNELS * FINE)
         nn.init.zeros_(self.detail.weight)
         self.first, self.tone = nn.Linear(2 * _CHANNELS, 32, bias=False), nn.Linear(2 * width, 32)
-        self.second, self.last = nn.Linear(32, 16), nn.Linear(16, 4)
+        self.second, self.last = nn.Linear(32, 16), nn.Linear(16, 4 + (world.tints > 1))
+        # Tints enter last and linearly, so a form can be painted in a tint that it was never seen in.
+        self.tint = nn.Parameter(torch.zeros(world.tints, 3, 1, 1)) if world.tints > 1 else None
         self.register_buffer("styles", torch.zeros(looks, STYLES, STYLE))
         self.register_buffer("enlarge", line_weights((torch.arange(FINE) + 0.5) / FINE, 32), persistent=False)
 
@@ -120,7 +122,10 @@ class Painter(nn.Module):
         hidden = (self.first.weight @ features.flatten(2) + self.tone(code)[..., None]).relu()
         hidden = (self.second.weight @ hidden + self.second.bias[:, None]).relu()
         out = (self.last.weight @ hidden + self.last.bias[:, None]).float().unflatten(2, features.shape[2:])
-        return out[:, :3], (3 * out[:, 3:]).sigmoid() * inside
+        colour = out[:, :3]
+        if self.tint is not None:
+            colour = colour + (1 + out[:, 4:]) * 4 * self.tint[objects.kinds % len(self.tint)]
+        return colour, (3 * out[:, 3:4]).sigmoid() * inside
 
 
 def _sample(grid: Tensor, across: Tensor, down: Tensor) -> Tensor:

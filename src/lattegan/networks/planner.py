@@ -14,6 +14,7 @@ from lattegan.networks.latte import Latte, SemanticSynthesis
 from lattegan.networks.transformer import HEADS, ObjectLayer, TextEncoder
 from lattegan.plan import BIN_CENTRES, GLIMPSE, RANKS, Fate, Remark
 from lattegan.text.words import PADDING
+from lattegan.world import World
 
 _PATCH = 4
 _SIDE = GLIMPSE // _PATCH  # of the Latte module's grid
@@ -41,14 +42,36 @@ def trait_indicators(traits: Tensor, counts: Sequence[int]) -> Tensor:
     return (traits[..., traits.new_tensor(owner)] == traits.new_tensor(value)).float()
 
 
+class KindScores(nn.Module):
+    """A score for each kind: its own, plus one for each of its `parts` (K, P), which it shares with other kinds."""
+
+    parts: Tensor
+
+    def __init__(self, parts: Tensor, width: int) -> None:
+        super().__init__()
+        self.register_buffer("parts", parts, persistent=False)
+        self.by_kind, self.by_part = nn.Linear(width, len(parts)), nn.Linear(width, parts.shape[1], bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.by_kind(x) + self.by_part(x) @ self.parts.T
+
+
 class ObjectEmbedding(nn.Module):
-    def __init__(self, kinds: int, trait_counts: Sequence[int], width: int) -> None:
+    parts: Tensor
+
+    def __init__(self, parts: Tensor, trait_counts: Sequence[int], width: int) -> None:
         super().__init__()
         self.trait_counts = trait_counts
-        self.kind, self.age = nn.Embedding(kinds, width), nn.Embedding(RANKS, width)
-        self.rest = nn.Linear(16 + sum(trait_counts), width)
-        for table in (self.kind, self.age):
+        self.register_buffer("parts", parts, persistent=False)
+        self.by_kind, self.by_part = (nn.Embedding(count, width) for count in parts.shape)
+        self.age, self.rest = nn.Embedding(RANKS, width), nn.Linear(16 + sum(trait_counts), width)
+        for table in (self.by_kind, self.by_part, self.age):
             nn.init.normal_(table.weight, std=0.3)
+        with torch.no_grad():
+            self.by_kind.weight[parts.sum(1) > 1] *= 0.2  # such a kind is little more than its parts
+
+    def kind(self, kinds: Tensor) -> Tensor:
+        return self.by_kind(kinds) + self.parts[kinds] @ self.by_part.weight
 
     def forward(self, scene: Scene) -> Tensor:
         angles = ((scene.centres - 0.5)[..., None] * scene.centres.new_tensor([2, 4, 8, 16])).flatten(-2)
@@ -83,7 +106,7 @@ class Anchors(nn.Module):
         )
         offsets = (self.bins - centres[..., None])[..., None, :]  # (E, N, 2, 1, BINS)
         basis = ((offsets - self.knots[:, None]) / (0.012 + 0.35 * self.knots.abs()[:, None])).tanh()
-        lines = ((steps * real[..., None] * 0.3).unflatten(-1, (2, 1, _STEPS)) @ basis).sum((1, 3))
+        lines = ((steps * real[..., None] * 0.3).unflatten(-1, (2, 1, _STEPS)) @ basis).float().sum((1, 3))
         shifts, spreads = (x.unflatten(-1, (2, _BUMPS, 1)) for x in (shifts, spreads))
         bumps = 1 / (1 + ((offsets - 0.1 * shifts) / (0.01 + 0.15 * spreads.sigmoid())).square()).square()
         columns = (bumps[:, :, 0] * (4 * heights * real[..., None])[..., None]).flatten(1, 2)
@@ -147,22 +170,22 @@ class Placement(NamedTuple):
 
 
 class Planner(nn.Module):
-    def __init__(
-        self, settings: PlannerSettings, meanings: Tensor, trained_words: int, kinds: int, trait_counts: Sequence[int]
-    ) -> None:
+    def __init__(self, settings: PlannerSettings, meanings: Tensor, trained_words: int, world: World) -> None:
         super().__init__()
-        width, self.trait_counts = settings.width, trait_counts
+        width, trait_counts = settings.width, world.trait_counts
+        self.trait_counts = trait_counts
+        parts = torch.tensor([[float(part in kind.split()) for part in world.parts] for kind in world.kinds])
         self.text = TextEncoder(meanings, trained_words, width, settings.layers)
-        self.names, self.asks, self.expects, self.becomes = (nn.Linear(width, kinds) for _ in range(4))
-        self.objects = ObjectEmbedding(kinds, trait_counts, width)
+        self.names, self.asks, self.expects, self.becomes = (KindScores(parts, width) for _ in range(4))
+        self.objects = ObjectEmbedding(parts, trait_counts, width)
         self.decider, self.decided = nn.ModuleList(ObjectLayer(width) for _ in range(2)), nn.LayerNorm(width)
-        self.repeats, self.order = nn.Linear(width, 1), nn.Linear(width, 1 + kinds)
+        self.repeats, self.haste, self.order = nn.Linear(width, 1), nn.Linear(width, 1), KindScores(parts, width)
         self.fate, self.remarks = nn.Linear(width, Fate.REMOVE + 1), nn.Linear(width, Remark.CROWDED)
         self.roles = nn.Parameter(0.3 * torch.randn(2, width))  # the edit itself; the object that it changes
         self.placer, self.placed = nn.ModuleList(ObjectLayer(width) for _ in range(2)), nn.LayerNorm(width)
         self.anchors, self.canvas = Anchors(width), CanvasPlan(settings)
         self.traits, self.room = nn.Linear(width, 1 + sum(trait_counts)), nn.Linear(width, 1)
-        nn.init.constant_(self.expects.bias, -4.0)
+        nn.init.constant_(self.expects.by_kind.bias, -4.0)
 
     def read(self, ids: Tensor, strange: Tensor | None = None) -> Text:
         spoken = ids != PADDING
@@ -179,9 +202,8 @@ class Planner(nn.Module):
         same = (scene.kinds[..., None] == torch.arange(asked.shape[1], device=asked.device)).float()
         present = (same * scene.real[..., None]).amax(1)
         adds = asked.amax(-1) + self.expects(summary) + (self.repeats(summary) - 4) * present
-        mentioned_at = asked.detach().softmax(-1) @ torch.arange(asked.shape[2], device=asked.device).to(asked.dtype)
-        order = self.order(summary)
-        order = order[:, 1:] + 0.3 * order[:, :1] * mentioned_at
+        mentioned_at = (asked.detach().softmax(-1) * torch.arange(asked.shape[2], device=asked.device)).sum(-1)
+        order = self.order(summary) + 0.3 * self.haste(summary) * mentioned_at
         parts = adds, self.fate(objects), self.becomes(objects) + 5 * same, self.remarks(summary), order
         return Decision(*(part.float() for part in parts))
 

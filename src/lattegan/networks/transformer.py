@@ -71,7 +71,7 @@ class TextEncoder(nn.Module):
         if strange is not None:
             meanings = meanings + 0.5 * torch.randn_like(meanings) * (strange & real)[..., None]
             own = own * ~strange
-        alone = self.meaning(meanings) + self.embedding(own)
+        alone = (self.meaning(meanings) + self.embedding(own)) * real[..., None]
         words = phrases = alone + self.neighbours(alone.transpose(1, 2)[:, :, None])[:, :, 0].transpose(1, 2)
         places = torch.arange(ids.shape[1], device=ids.device)
         offsets, padding = (places - places[:, None]).clamp(-_REACH, _REACH) + _REACH, padding_bias(real)

@@ -9,9 +9,9 @@ from fastapi.concurrency import run_in_threadpool
 from PIL import Image
 
 from lattegan.drawing.display import shrunk
-from lattegan.drawing.drawer import MAX_CHARACTERS
 from lattegan.drawing.drawing import Drawing
 from lattegan.images import png_bytes
+from lattegan.limits import MAX_CHARACTERS
 from lattegan.studio.exports import EXPORTS
 from lattegan.studio.limits import NotFoundError
 from lattegan.studio.schema import DrawingView, GoTo, ModelView, Refusal, Start, StudioView, Tell

@@ -17,6 +17,7 @@ from lattegan.files import staged_file
 class Record:
     step: int = 0
     seconds: float = 0.0
+    waited: float = 0.0  # of those seconds, on making batches
     progress: float = 0.0
     curve: list[dict[str, float]] = field(default_factory=list)  # "step", then mean losses by name
 

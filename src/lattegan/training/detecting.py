@@ -8,10 +8,13 @@ from PIL import Image, ImageDraw
 from torch.nn import functional as F
 
 from lattegan.config import DetectorSettings
-from lattegan.data.dialogue import TrueTurn
+from lattegan.data.dialogue import TrueDialogue
+from lattegan.data.edits import transitions
+from lattegan.data.prepared import Frames
 from lattegan.images import FRAME, strip
 from lattegan.networks.detector import CELLS, Detector
 from lattegan.networks.grids import cell_weights
+from lattegan.training.cutouts import Cutouts
 from lattegan.training.labels import mirrored, trait_loss
 from lattegan.training.phase import Batch, Losses, Phase, tensors
 from lattegan.world import World, pack
@@ -21,21 +24,33 @@ _SHIFT = 3  # pixels
 
 class Detecting(Phase):
     network: Detector
+    schedule: DetectorSettings
 
-    def __init__(self, settings: DetectorSettings, world: World, frames: np.ndarray, turns: Sequence[TrueTurn]) -> None:
-        self.schedule, self.world, self.frames, self.turns = settings, world, frames, turns
+    def __init__(
+        self, settings: DetectorSettings, world: World, frames: Frames, dialogues: Sequence[TrueDialogue]
+    ) -> None:
+        self.schedule, self.world, self.frames = settings, world, frames
         self.network = Detector(len(world.kinds), world.trait_counts, settings.width)
         self.network.to(memory_format=torch.channels_last)
+        self.cutouts = Cutouts(transitions(dialogues) if settings.pasted else (), frames)
+        scenes = {dialogue.turns[0].before: dialogue.start for dialogue in dialogues if dialogue.turns}
+        scenes |= {turn.after: turn.things for dialogue in dialogues for turn in dialogue.turns}
+        self.scenes = list(scenes.items())
         # Every frame costs the same, so those with many objects, or rare ones, are drawn more often.
-        seen = np.bincount([thing.kind for turn in turns for thing in turn.things.values()])
-        worth = [0.2 / seen.max() ** 0.5 + sum(seen[t.kind] ** -0.5 for t in turn.things.values()) for turn in turns]
-        self.chances = np.array(worth) / sum(worth)
+        seen = np.bincount([thing.kind for things in scenes.values() for thing in things.values()])
+        worth = (0.2 / seen.max() ** 0.5 + sum(seen[t.kind] ** -0.5 for t in one.values()) for one in scenes.values())
+        self.bounds = np.cumsum(list(worth))
 
     def batch(self, rng: np.random.Generator) -> Batch:
         pictures, scenes = [], []
-        for index in rng.choice(len(self.turns), self.schedule.batch, p=self.chances):
-            turn = self.turns[index]
-            picture, things = Image.fromarray(self.frames[turn.after]), list(turn.things.values())
+        for index in np.searchsorted(self.bounds, rng.random(self.schedule.batch) * self.bounds[-1]):
+            number, labelled = self.scenes[index]
+            pasting = rng.random() < self.schedule.pasted
+            if pasting and rng.random() < 0.3:
+                number, labelled = 0, {}
+            frame, things = np.array(self.frames[number]), list(labelled.values())
+            self.cutouts.paste(frame, things, pasting * int(rng.integers(12 if number == 0 else 7)), rng)
+            picture = Image.fromarray(frame)
             if self.world.mirror_words and rng.random() < 0.5:
                 picture = picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
                 things = [mirrored(thing, self.world) for thing in things]
@@ -61,7 +76,7 @@ class Detecting(Phase):
         return {
             "where": (total.sum() - found.sum()) / size,
             "offset": (guessed - centres).abs().sum() * CELLS / size,
-            "traits": 0.5 * trait_loss(traits, batch["traits"][real], self.world.trait_counts).sum() / size,
+            "traits": trait_loss(traits, batch["traits"][real], self.world.trait_counts).sum() / size,
         }
 
     def sheet(self, batch: Batch) -> Image.Image:

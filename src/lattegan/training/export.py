@@ -17,6 +17,7 @@ from lattegan.networks.planner import Planner, Scene, Text
 from lattegan.plan import GLIMPSE, pack_aged
 from lattegan.world import Thing, World
 
+OWNERS = "owners."  # starts the name of each weight in a graph, before its owner's number
 _HALF_FROM, _BYTE_FROM = 1024, 300_000  # weights in a tensor from which it is stored in 16 and in 8 bits
 _GROUP = 32  # 8-bit weights share a scale in runs of this many
 _CLEAR = 0.012  # opacity this near 0 or 1 is rounded to it, so that a layer has no haze
@@ -40,7 +41,8 @@ def to_onnx(
 ) -> bytes:
     """Export `function`, whose weights are in `owners`. `varying` names each input's axis of changing length."""
     shapes = tuple({varying[name]: torch.export.Dim.DYNAMIC} if name in varying else None for name in inputs)
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for talker in ("torch.onnx", "onnx_ir", "onnxscript"):
+        logging.getLogger(talker).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         program = torch.onnx.export(
             _Graph(function, owners).eval(),
@@ -48,9 +50,15 @@ def to_onnx(
             input_names=list(inputs),
             dynamic_shapes=(shapes,),
             dynamo=True,
+            optimize=False,
             verbose=False,
         )
-    assert program is not None
+        assert program is not None
+        # As inputs, the weights are not folded into other tensors, so `--init` can find them by name.
+        weights = [value for name, value in program.model.graph.initializers.items() if name.startswith(OWNERS)]
+        program.model.graph.inputs.extend(weights)
+        program.optimize()
+        del program.model.graph.inputs[len(inputs) :]
     model = program.model_proto
     graph = model.graph
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
@@ -90,6 +98,21 @@ def shrink(graph: onnx.GraphProto, byte_from: float) -> None:
     nodes += graph.node
     graph.ClearField("node")
     graph.node.extend(nodes)
+
+
+def stored_weights(content: bytes) -> dict[str, Tensor]:
+    """The weights in a graph that `to_onnx` wrote, widened again, by their owner's number and their own name."""
+    arrays = {one.name: numpy_helper.to_array(one) for one in onnx.load_from_string(content).graph.initializer}
+    weights = {}
+    for name, array in arrays.items():
+        stem, _, part = name.rpartition(".")
+        if part == "half":
+            weights[stem] = array.astype(np.float32)
+        elif part == "bytes":
+            weights[stem] = (array * arrays[f"{stem}.scales"].astype(np.float32)).reshape(arrays[f"{stem}.shape"])
+        elif f"{stem}.bytes" not in arrays:
+            weights[name] = array
+    return {name.removeprefix(OWNERS): torch.tensor(one) for name, one in weights.items() if name.startswith(OWNERS)}
 
 
 def export_detector(detector: Detector) -> dict[str, bytes]:

@@ -8,6 +8,10 @@ from torch.nn import functional as F
 from lattegan.world import Thing, World
 
 
+def labels_of(world: World) -> str:
+    return ", ".join(["each object's kind", "position", *world.traits])
+
+
 def mirrored(thing: Thing, world: World) -> Thing:
     flip = world.trait_index("flip")
     traits = tuple(1 - value if index == flip else value for index, value in enumerate(thing.traits))

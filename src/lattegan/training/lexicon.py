@@ -27,6 +27,9 @@ def word_meanings(vocabulary: Vocabulary, model: str, cache: Path) -> Tensor:
     if cache.exists():
         return safetensors.torch.load_file(cache)["meanings"]
     from transformers import AutoModel, AutoTokenizer
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
 
     try:
         tokenizer, encoder = AutoTokenizer.from_pretrained(model), AutoModel.from_pretrained(model).eval()

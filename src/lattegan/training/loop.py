@@ -59,8 +59,10 @@ def fit(phase: Phase, folder: Path, ranks: Ranks, seed: int, seconds: float = ma
     with _interruption() as interrupted, Progress(console=console, disable=not console.is_terminal) as bar:
         task = bar.add_task(folder.name, total=1.0)
         while record.progress < 1 and phase.schedule.steps:
+            start = time.monotonic()
             drawn = phase.batch(seeded(seed, folder.name, record.step + 1))
             pieces = [(ranks.place(phase.load(piece)), share) for piece, share in ranks.divide(drawn, phase.pieces)]
+            record.waited += time.monotonic() - start
             for group, rate in groups:
                 group["lr"] = rate * phase.pace(record)
             recent.append(take_step(updates, pieces, record.progress, ranks))

@@ -8,12 +8,13 @@ from torch import Tensor, nn
 from torch.nn.utils.parametrize import is_parametrized
 
 from lattegan.config import Schedule
+from lattegan.training.ranks import has_bf16
 
 
 class Muon(torch.optim.Optimizer):
     """Momentum with orthogonalised updates (Jordan et al., 2024), scaled so that it shares AdamW's rate.
 
-    PyTorch's own takes no convolutions, and iterates in bf16, which is many times slower on CPUs without it.
+    PyTorch's own takes no convolutions, and always iterates in bf16, which is many times slower on CPUs without it.
     """
 
     def __init__(self, parameters: Iterable[Tensor], lr: float, weight_decay: float) -> None:
@@ -35,7 +36,7 @@ class Muon(torch.optim.Optimizer):
 def _orthogonalise(matrix: Tensor) -> Tensor:
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonalise(matrix.T).T
-    matrix = matrix / (matrix.norm() + 1e-12)
+    matrix = (matrix / (matrix.norm() + 1e-12)).to(torch.bfloat16 if has_bf16() else torch.float32)
     for _ in range(4):  # quintic Newton-Schulz steps
         gram = matrix @ matrix.T
         matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)

@@ -15,7 +15,7 @@ from lattegan.networks.latte import gate
 from lattegan.networks.painter import FINE, STYLES, Objects, Painter, StyleEncoder
 from lattegan.training import objectives
 from lattegan.training.optimisers import optimisers_for
-from lattegan.training.patches import CLEAR, FAINT, Patch, as_objects
+from lattegan.training.patches import CLEAR, Patch, as_objects
 from lattegan.training.phase import Batch, Losses, Phase, Update, tensors
 from lattegan.world import World
 
@@ -80,7 +80,10 @@ class Painting(Phase):
         change = (after - before).abs().amax(1, keepdim=True) * 128
         # Opacity collapses to zero under the composite loss alone, so the changed pixels guide it, less and less.
         sure = (change > CLEAR) * weight
-        guide = sure * (1 - alpha + (colour - after).abs().mean(1, keepdim=True)) + (change <= FAINT) * weight * alpha
+        guide = (
+            sure * (1 - alpha + (colour - after).abs().mean(1, keepdim=True))
+            + (change <= self.world.noise) * weight * alpha
+        )
         return gate(after, painted, 1 - batch["seen"].float()), {
             "pixels": (weight * F.smooth_l1_loss(painted, after, reduction="none", beta=0.03)).mean(),
             "opacity": max(0.3 - progress, 0.004) * guide.mean() + 0.001 * alpha.mean(),

@@ -16,7 +16,7 @@ from lattegan.images import changed_pixels
 from lattegan.networks.painter import THUMBNAIL, Geometry, Objects
 from lattegan.world import Thing, World, pack
 
-FAINT, CLEAR = 2, 36  # changes, in levels: the edge of a shadow, and surely the object itself
+CLEAR = 36  # a change of more levels than this is surely the object itself
 
 
 class Patch(NamedTuple):
@@ -61,12 +61,12 @@ def _frames(split: Split, step: Transition) -> tuple[Image.Image, Image.Image]:
 
 def measure(geometry: Geometry, split: Split, world: World, examples: Sequence[tuple[Transition, Thing]]) -> None:
     """Set the perspective and each kind's extent from what its additions changed."""
-    by_kind = defaultdict(list)
+    by_form = defaultdict(list)
     for step, thing in examples:
-        by_kind[thing.kind].append((step, thing))
+        by_form[world.form(thing.kind)].append((step, thing))
     things, boxes = [], []
-    for step, thing in (example for group in by_kind.values() for example in group[:: max(1, len(group) // 80)]):
-        if box := Image.fromarray(changed_pixels(*_frames(split, step), FAINT)).getbbox():
+    for step, thing in (example for group in by_form.values() for example in group[:: max(1, len(group) // 80)]):
+        if box := Image.fromarray(changed_pixels(*_frames(split, step), world.noise)).getbbox():
             things.append(thing)
             boxes.append(np.reshape(box, (2, 2)) / world.size)
     if not things:
@@ -76,8 +76,9 @@ def measure(geometry: Geometry, split: Split, world: World, examples: Sequence[t
 
     heights = ((corners[:, 1, 1] - corners[:, 0, 1]) / geometry.stretch(objects)[:, 1]).log()
     points = torch.stack([objects.centres[:, 1], heights], dim=1)[whole]
-    for kind in by_kind:
-        same = objects.kinds[whole] == kind
+    forms = objects.kinds // world.tints
+    for form in by_form:
+        same = forms[whole] == form
         points[same] -= points[same].mean(0)
     slope = float(points.prod(1).sum() / (points[:, 0].square().sum() + 0.05))
     geometry.perspective[0] = slope if abs(slope) > 0.3 else 0.0  # less is noise from cut-off and hidden objects
@@ -85,7 +86,7 @@ def measure(geometry: Geometry, split: Split, world: World, examples: Sequence[t
     reach = ((corners - objects.centres[:, None]) / geometry.stretch(objects)[:, None]).sort(1).values
     margin = 3 / torch.tensor(world.size)
     for kind in range(len(world.kinds)):
-        own = reach[objects.kinds == kind] if kind in objects.kinds else reach
+        own = reach[forms == world.form(kind)] if world.form(kind) in forms else reach
         geometry.extents[kind] = torch.stack(
             [own[:, 0].quantile(0.003, 0) - margin, own[:, 1].quantile(0.997, 0) + margin]
         )
@@ -102,8 +103,10 @@ def cut_patches(
         if left == right or top == bottom:
             continue
         pictures = _frames(split, step)
-        before, after, blank = (np.asarray(picture.crop(box)) for picture in (*pictures, split.blank))
-        doubtful = changed_pixels(before, blank, CLEAR // 2) & ~changed_pixels(before, after, FAINT)
+        before, after, blank = (np.asarray(picture.crop(box)) for picture in (*pictures, split.origin(step.turn.after)))
+        doubtful = changed_pixels(before, blank, max(CLEAR // 2, world.noise)) & ~changed_pixels(
+            before, after, world.noise
+        )
         thumbnail = np.asarray(pictures[1].crop(full).resize((THUMBNAIL, THUMBNAIL), Image.Resampling.BILINEAR))
         hidden = 1 - (~doubtful).sum() / ((full[2] - full[0]) * (full[3] - full[1]))
         patches.append(Patch(thing, (left, top), np.dstack([before, after, doubtful]), thumbnail, float(hidden)))

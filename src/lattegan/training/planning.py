@@ -12,13 +12,14 @@ from torch.nn import functional as F
 from lattegan.config import PlannerSettings
 from lattegan.data.edits import fate
 from lattegan.data.lessons import Lesson
+from lattegan.data.prepared import Frames
 from lattegan.images import FRAME, strip
 from lattegan.networks.grids import cell_weights
 from lattegan.networks.planner import Placement, Planner, Scene, Text
 from lattegan.plan import BINS, GLIMPSE, MARGIN, SPAN, UNDATED, Fate, Remark, pack_aged
 from lattegan.text.words import MARKERS, UNKNOWN, Vocabulary, padded, split_words
 from lattegan.training.labels import mirrored, trait_loss
-from lattegan.training.phase import Batch, Losses, Phase, tensors
+from lattegan.training.phase import Batch, Losses, Phase, Update, tensors
 from lattegan.world import World, pack
 
 _GLIMPSED = slice(FRAME // GLIMPSE // 2, None, FRAME // GLIMPSE)
@@ -35,6 +36,7 @@ class Planning(Phase):
 
     network: Planner
     schedule: PlannerSettings
+    restraint = 1.0  # a factor on the rates, which spares the embeddings most
 
     def __init__(
         self,
@@ -42,19 +44,24 @@ class Planning(Phase):
         world: World,
         vocabulary: Vocabulary,
         meanings: Tensor,
-        frames: np.ndarray,
+        frames: Frames,
         lessons: Sequence[Lesson],
     ) -> None:
         self.schedule, self.world, self.vocabulary, self.frames = settings, world, vocabulary, frames
         self.frequencies = vocabulary.frequencies
-        self.network = Planner(
-            settings, meanings, int((self.frequencies > 0).sum()), len(world.kinds), world.trait_counts
-        )
+        self.network = Planner(settings, meanings, int((self.frequencies > 0).sum()), world)
         self.swaps = dict(zip(world.mirror_words, reversed(world.mirror_words), strict=True))
         by_length = sorted(lessons, key=lambda lesson: lesson.instruction.count(" "))
         # The very longest texts are left out: padding to them would double the cost of training.
         pools = ([one for one in by_length if (one.topic in _REAL) == real] for real in (True, False))
         self.real, self.made_up = (pool[: len(pool) - len(pool) // 100] for pool in pools)
+
+    def updates(self, device: torch.device) -> list[Update]:
+        (update,) = super().updates(device)
+        words = self.network.text.embedding.weight
+        for group in (group for optimiser in update.optimisers for group in optimiser.param_groups):
+            group["lr"] *= self.restraint ** (0.3 if any(weight is words for weight in group["params"]) else 1)
+        return [update]
 
     def _pick(self, rng: np.random.Generator) -> list[Lesson]:
         """Real and made-up lessons of similar length, so that little of a batch is padding."""
@@ -66,7 +73,7 @@ class Planning(Phase):
 
     def _varied(self, lesson: Lesson, rng: np.random.Generator) -> tuple[list[str], np.ndarray, Lesson]:
         """The words, the glimpse and the scenes. Real turns are few, so they are varied."""
-        words, glimpse = split_words(lesson.instruction), self.frames[lesson.frame, _GLIMPSED, _GLIMPSED]
+        words, glimpse = split_words(lesson.instruction), self.frames[lesson.frame][_GLIMPSED, _GLIMPSED]
         if lesson.topic not in _REAL:
             return words, glimpse, lesson
         mirror, unmarked, undated = rng.random(3) < (0.5, 0.3, 0.06)

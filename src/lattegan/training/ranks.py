@@ -6,6 +6,7 @@ gradients to the others' once an update. There is no wrapper with hooks, so a se
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import torch
@@ -17,14 +18,17 @@ from lattegan.errors import LatteganError
 _FEWEST = 2  # samples in a piece; batch norm needs as many
 
 
-def make_accelerator() -> Accelerator:
-    """bf16 where the hardware has it. Emulated bf16 is far slower than fp32."""
-    cpu = not torch.accelerator.is_available()
+@cache
+def has_bf16() -> bool:
+    """In hardware. Emulated bf16 is far slower than fp32."""
     if torch.cuda.is_available():
-        bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        bf16 = cpu and torch.cpu._is_avx512_bf16_supported()
-    return Accelerator(mixed_precision="bf16" if bf16 else "no", cpu=cpu)  # it joins CPU processes only if told `cpu`
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return not torch.accelerator.is_available() and torch.cpu._is_avx512_bf16_supported()
+
+
+def make_accelerator() -> Accelerator:
+    # It joins CPU processes only if told `cpu`.
+    return Accelerator(mixed_precision="bf16" if has_bf16() else "no", cpu=not torch.accelerator.is_available())
 
 
 class Ranks:

@@ -35,12 +35,19 @@ class Run:
         minutes: float | None,
         command: str,
         accumulate: int = 1,
+        parent: str | None = None,
     ) -> None:
-        """Start a run, or take up the one in `folder` if its settings are these."""
+        """Start a run, or take up the one in `folder` if its settings are these. `parent` is a model's hash."""
         self.folder, self.dataset, self.seed, self.command = folder, dataset, seed, command
         self.split = dataset.split("train")
-        self._budget = math.inf if minutes is None else 60 * minutes
-        settings = {"data": dataset.digest, "seed": seed, "minutes": minutes, **flattened(asdict(config))}
+        self.budget = math.inf if minutes is None else 60 * minutes
+        settings = {
+            "data": dataset.digest,
+            "seed": seed,
+            "minutes": minutes,
+            "init": parent,
+            **flattened(asdict(config)),
+        }
         self._manifest = stamped("run", VERSION, settings=settings, setup_seconds=0.0)
         self.ranks = Ranks(accumulate)
         if not isinstance(config, PaperConfig) and (self.ranks.count > 1 or accumulate > 1):
@@ -90,7 +97,7 @@ class Run:
         """Build a phase from the run's seed, and train it or load its result."""
         seeded(self.seed, name)
         phase = build()
-        left = self._budget - self._reserve - self.seconds + read_record(self.folder / name / CHECKPOINT).seconds
+        left = self.budget - self._reserve - self.seconds + read_record(self.folder / name / CHECKPOINT).seconds
         later = list(self._shares)[list(self._shares).index(name) :]
         self._save()
         allowed = max(left * self._shares[name] / sum(self._shares[other] for other in later), 1.0)

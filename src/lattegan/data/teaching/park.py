@@ -1,14 +1,15 @@
 """What the teacher needs to know of CoDraw's park."""
 
-import random
 import re
 from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from lattegan.data.edits import Transition
 from lattegan.data.teaching import phrases
 from lattegan.data.teaching.stage import Impossible, Stage, Subject
+from lattegan.plan import Remark
 from lattegan.world import Thing, World
 
 _SYNONYMS = {
@@ -127,17 +128,29 @@ _POSE_VERBS = (
 )
 _FACING = "{facing|facing|facing|looking|turned|pointing|heading|that faces} {||to the|towards the} $side"
 _ACT = "{make|make|have|let} $old $verb|$old {should|needs to|must|can|has to} $verb|{{i want|i'd like|get|tell} $old to $verb|{can|could} $old $verb}"
+_NEAR_MISSES = (
+    "{palm|willow|cherry|banana|dead} tree|{cowboy|top|straw|party|santa} hat|{golf|bowling|disco|crystal} ball|volleyball"
+    "|ice cream {|cone}|{birthday|} cake|sandwich|french fries|popcorn|lollipop|salad|soup|orange|lemon|grapes|bread"
+    "|hockey stick|golf club|jump rope|roller skates|{fishing rod|surfboard|sled|yo yo|doll|monkey bars|merry go round}"
+    "|{baby|grandma|grandpa|farmer|doctor|policeman|firefighter|astronaut|cowboy|knight|princess|teacher|soldier}"
+    "|{hamster|raccoon|hedgehog|moose|lizard|rhino|hippo|koala|skunk|beaver|llama|otter|worm|lobster|jellyfish|pony}"
+    "|{flamingo|peacock|ostrich|parrot|eagle|rooster}|{ufo|parachute|satellite|drone|fireworks|full moon|stars}"
+    "|{fire|garbage|pickup} truck|{police|race|sports} car|{swimming pool|street lamp|traffic light|trash can|sandcastle}"
+    "|{jacket|coat|dress|cape|gloves and scarf|beard|mustache|wings|mask|earrings|belt}|{snow|fog|sunset|bush|log|puddle}"
+)
 _SIZE, _FLIP, _POSE, _FACE = range(4)
 
 
 class ParkTeacher(Subject):
-    twins, markers, needs_anchors, horizon, regional, two_relations = 0.06, True, 0, 0.48, 0.5, 0.04
+    twins, markers, needs_anchors, horizon, regional, two_relations = 0.06, True, 2, 0.48, 0.5, 0.04
+    middle_spread, changes = 1.0, 30
     impossible_states = (
         "blue|pink|purple|green|red|black|transparent|upside down|sing|dance|sleep|swim|talk|glow|do a handstand"
     )
 
-    def __init__(self, world: World, steps: list[Transition], rng: random.Random) -> None:
-        super().__init__(world, steps, rng)
+    def __init__(self, world: World, steps: Iterable[Transition], outline: Callable[[Thing], tuple]) -> None:
+        super().__init__(world)
+        self.outline = outline
         index = {name: kind for kind, name in enumerate(world.kinds)}
         self.names = [f"{name.replace('-', ' ')}|{{{_SYNONYMS[name]}}}" for name in world.kinds]
         self.groups = [(words, {index[name] for name in names.split(",")}) for words, names in _GROUPS.items()]
@@ -149,14 +162,18 @@ class ParkTeacher(Subject):
         )
         self.seen: dict[int, list[Thing]] = defaultdict(list)
         votes: Counter[int] = Counter()
+        heads = defaultdict(list)
         for step in steps:
             for thing in (step.turn.things[identity] for identity in step.added):
                 self.seen[thing.kind].append(thing)
+                for child in (other for other in step.turn.things.values() if self._wears(other, thing)):
+                    heads[child.traits[:_FACE]].append((thing.x - child.x, thing.y - child.y))
                 if step.only_adds_one and (said := re.search(r"(?:facing|faces) (left|right)", step.turn.instruction)):
                     votes[thing.kind] += 1 if (said[1] == "left") == thing.traits[_FLIP] else -1
         # The clip art does not all face one way; people's words tell which flip faces left.
         self.flip_for_left = {kind: int(vote > 0) for kind, vote in votes.items() if abs(vote) >= 5}
         self.flip_for_left |= dict.fromkeys(self.children, 1)
+        self.heads = {traits: np.median(offsets, axis=0) for traits, offsets in heads.items()}
         self.centres = {kind: np.array([thing[1:3] for thing in things]) for kind, things in self.seen.items()}
         self.words = {
             "above": "above|above|over|{up above|higher than}",
@@ -185,6 +202,24 @@ class ParkTeacher(Subject):
     def discomfort(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
         overlap = np.maximum(0.11 - np.linalg.norm(points[:, None] - others, axis=2), 0).sum(1)
         return overlap + 3 * np.maximum(np.abs(points - 0.5) - 0.46, 0).sum(1)
+
+    def outlines(self, thing: Thing, points: np.ndarray) -> np.ndarray:
+        return np.tile(self.outline(thing), (len(points), 1))
+
+    def _wears(self, child: Thing, thing: Thing) -> bool:
+        on_head = abs(thing.x - child.x) < 0.07 and -0.3 < thing.y - child.y < 0
+        return child.kind in self.children and thing.kind in self.worn and on_head
+
+    def riders(self, things: dict[int, Thing], identity: int, new: Thing) -> dict[int, Thing]:
+        old, found = things[identity], {}
+        was, now = (self.heads.get(child.traits[:_FACE]) for child in (old, new))
+        if new.kind not in self.children or was is None or now is None:
+            return {}
+        for number, hat in ((number, thing) for number, thing in things.items() if self._wears(old, thing)):
+            x, y = (np.add(hat[1:3], new[1:3]) - old[1:3] + now - was).round(4).tolist()
+            traits = (new.traits[t] if new.traits[t] != old.traits[t] else hat.traits[t] for t in (_SIZE, _FLIP))
+            found[number] = Thing(hat.kind, x, y, (*traits, *hat.traits[_POSE:]))
+        return found
 
     def traits(self, kind: int) -> tuple[int, ...]:
         return self.rng.choice(self.seen[kind]).traits if self.seen[kind] else (1, 0, 0, 0)
@@ -246,6 +281,10 @@ class ParkTeacher(Subject):
             stage.put(identity, thing._replace(kind=kind, traits=thing.traits[:2] + self.traits(kind)[2:]))
             return stage.say(phrases.REPLACE, old=old, new=stage.some(stage.say(self.names[kind])))
         trait = ("size", "facing", "pose", "face").index(topic)
+        if topic == "size" and thing.traits[_SIZE] != 1 and not stage.edited and rng.random() < 0.1:
+            stage.remarks.add(Remark.IDLE)  # it is already as large, or as small, as it comes
+            state = "bigger|larger|even bigger" if thing.traits[_SIZE] == 0 else "smaller|even smaller"
+            return stage.say(phrases.BECOME, old=old, state=stage.say(state))
         value = rng.choice([v for v in range(self.world.trait_counts[trait]) if v != thing.traits[trait]])
         changed = self._with(thing, stage, trait, value)
         if topic == "size":
@@ -273,8 +312,12 @@ class ParkTeacher(Subject):
             else:
                 noun = "{face|expression|look}" if topic == "face" else "pose"
                 pattern = f"{phrases.BECOME}|{_ACT}|{{give $old a $state {noun}|change $old {noun} to $state|$old is $state now|now $old is $state}}"
+                if old in ("he", "she") and rng.random() < 0.6:
+                    pattern = "{now|} $old's $state|$old's $state now|$old {is|looks} $state"
+                elif stage.edited and rng.random() < 0.35:  # "have the boy sit and the girl run"
+                    pattern = "$old $verb|$old $state"
                 if topic == "face" and rng.random() < 0.12:
-                    pattern = f"{{put|draw|}} a {{{_FACE_NOUNS[value]}}} {{on|for}} $old {{|face}}|give $old a {{{_FACE_NOUNS[value]}}}"
+                    pattern = f"{{put|draw|}} a {{{_FACE_NOUNS[value]}}} {{on|for}} $old {{|face}}|give $old a {{{_FACE_NOUNS[value]}}}|{{{_FACE_NOUNS[value]}}} {{for|on}} $old"
             text = stage.say(pattern, old=old, state=state, verb=verb)
         stage.put(identity, changed)
         return text
@@ -310,7 +353,8 @@ class ParkTeacher(Subject):
         )
 
     def foreign(self, stage: Stage) -> str:
-        return stage.say("{|||big|small|large|little|red|cute|tall} $noun", noun=self.rng.choice(phrases.FOREIGN))
+        noun = stage.say(_NEAR_MISSES) if self.rng.random() < 0.35 else self.rng.choice(phrases.FOREIGN)
+        return stage.say("{||||big|small|large|little|red|cute|tall|happy|yellow|wooden} $noun", noun=noun)
 
     def retell(self, step: Transition) -> tuple[Stage, str] | None:
         if not step.added:
@@ -320,7 +364,7 @@ class ParkTeacher(Subject):
         stage = Stage(self, scene, {other: step.ages_after[other] for other in scene}, self.rng)
         for host in scene.values():
             across, down = abs(thing.x - host.x), thing.y - host.y
-            if host.kind in self.children and thing.kind in self.worn and across < 0.07 and -0.3 < down < 0:
+            if self._wears(host, thing):
                 pattern = (
                     "{put|place|add|stick|pop|} $new on $host {||head}|give $host $new {||to wear}|$host {is wearing|wears|should wear|needs|gets} $new"
                     "|{make|let|have} $host wear $new|$new for $host"

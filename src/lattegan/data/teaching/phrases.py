@@ -135,6 +135,13 @@ IDLE = (
     "|$word $word|$word $word $word $word|$junk|$junk $junk|$junk $junk $junk|{1|12|42|123|12345|0}|blah blah {|blah}|lorem ipsum {|dolor sit amet}"
     "|{i|we|you|they} {have|need|want|think|said|should|will} {to|the|a|that} $word $word|it's {a nice day|late|cold in here|my birthday}"
 )
+BEYOND = (
+    "{rotate|tilt|blur|stretch|squash|melt|animate|outline|darken|brighten|break|burn|split|crush|fade} $old"
+    " {||by 45 degrees|by 90 degrees|a bit|in half}|{turn|flip} $old upside down|{make|have} $old {explode|speak|bounce}"
+    "|{make|turn} it {night|dark|winter|snow|black and white|three dimensional|a photo}|zoom {in|out} {|on $old}"
+    "|{change|make|paint|turn} the {background|sky|grass|floor|ground} {|to} {black|red|pink|purple|white|darker}"
+    "|write {my name|hello|the word $noun|some text|a caption} {|on $old|at the top}|{crop|blur|rotate} the {picture|image}"
+)
 COMMENT = (
     "{i like|i love|nice|good job on|thanks for} $old|$old {looks|is} {great|good|nice|fine|perfect|cute|lovely}"
     "|{where is|what color is|how big is|do you like|can you see|why did you draw|what do you think of} $old"

@@ -82,7 +82,7 @@ def _by_region(stage: Stage, thing: Thing, wish: Wish) -> str:
     words, centre = stage.subject.words, np.array([0.5, stage.subject.horizon])
     whole, luck = stage.say(phrases.WHOLE), stage.rng.random()
     if luck < 0.27:
-        wish.pulls.append((centre, (0.015, 0.015 if stage.subject.needs_anchors else 1.0)))
+        wish.pulls.append((centre, (0.015, stage.subject.middle_spread)))
         stage.stated["regions"][stage.name(thing)] = ["middle"]
         return f"{stage.say(words['middle'])} {whole}"
     ways = _directions(stage, 0.35)
@@ -133,16 +133,16 @@ def choose_place(stage: Stage, thing: Thing, identity: int | None) -> tuple[str,
             words += f" {stage.say('and|and|and|but')} {_by_another(stage, thing, wish, besides)}"
     if identity is not None:
         wish.pulls.append((np.array(thing[1:3]), (0.5, 0.15)))
-    x, y = _fitting_point(stage, thing.kind, wish, identity).round(4).tolist()
+    x, y = _fitting_point(stage, thing, wish, identity).round(4).tolist()
     if identity is not None and np.hypot(x - thing.x, y - thing.y) < 0.03:
         raise Impossible
     return words, thing._replace(x=x, y=y)
 
 
-def _fitting_point(stage: Stage, kind: int, wish: Wish, identity: int | None) -> np.ndarray:
+def _fitting_point(stage: Stage, thing: Thing, wish: Wish, identity: int | None) -> np.ndarray:
     """Relations come first. Where they leave no comfortable point, the least uncomfortable one is taken and remarked on."""
     subject = stage.subject
-    usual = subject.spots(kind)
+    usual = subject.spots(thing.kind)
     nearby = [point + subject.arrays.normal(size=(40, 2)) * np.minimum(spread, 0.1) for point, spread in wish.pulls]
     nearby += [point + subject.arrays.normal(size=(30, 2)) * 0.06 for _, point in wish.sides]
     points = np.concatenate([usual, *nearby])
@@ -162,5 +162,7 @@ def _fitting_point(stage: Stage, kind: int, wish: Wish, identity: int | None) ->
     )
     if wish.pulls and not wish.sides and cost.min() > 6:  # the very place that was named is taken
         stage.remarks.add(Remark.CROWDED)
+    others = [other for number, other in stage.things.items() if number != identity]
+    cost += 30 * np.maximum(subject.hiding(thing, points, others) - 0.1, 0)
     cost[len(usual) :] += 4  # a kind keeps to its usual haunts unless the words say otherwise
     return points[(cost - subject.arrays.gumbel(size=len(points))).argmin()]

@@ -1,11 +1,8 @@
 """What the teacher needs to know of i-CLEVR."""
 
-import random
-
 import numpy as np
 
 from lattegan.data.camera import project, to_floor
-from lattegan.data.edits import Transition
 from lattegan.data.teaching import phrases
 from lattegan.data.teaching.stage import Impossible, Stage, Subject
 from lattegan.world import Thing, World
@@ -37,12 +34,13 @@ _OTHER_THINGS = (
 
 class SolidTeacher(Subject):
     twins, markers, needs_anchors, horizon, regional, two_relations = 0.25, False, 3, 0.43, 0.2, 0.35
+    middle_spread, changes = 0.015, 18
     impossible_states = (
         f"{_OTHER_COLOURS}|{_OTHER_COLOURS}|bigger|smaller|larger|taller|huge|tiny|shiny|glow|spin|float|metal"
     )
 
-    def __init__(self, world: World, steps: list[Transition], rng: random.Random) -> None:
-        super().__init__(world, steps, rng)
+    def __init__(self, world: World) -> None:
+        super().__init__(world)
         self.parts = [tuple(name.split()) for name in world.kinds]
         self.names = [f"{{{_COLOURS[colour]}}} {{{_SHAPES[shape]}}}" for colour, shape in self.parts]
         self.groups = [(words, self._having(shape)) for shape, words in _SHAPES.items()] * 4
@@ -76,6 +74,10 @@ class SolidTeacher(Subject):
 
     def _floor(self, points: np.ndarray) -> np.ndarray:
         return np.stack(to_floor(points[..., 0], np.maximum(points[..., 1], 0.1)), axis=-1)
+
+    def outlines(self, thing: Thing, points: np.ndarray) -> np.ndarray:
+        reach = 0.063 + 0.085 * (points[:, 1] - 0.43)  # nearer solids look larger
+        return np.stack([reach, 1.45 * reach, points[:, 1]], axis=1)
 
     def level(self, points: np.ndarray) -> np.ndarray:
         return self._floor(points) * (0.1, -0.065)

@@ -28,12 +28,21 @@ class Subject(ABC):
     twins: float  # how readily a scene holds two of a kind
     markers: bool  # whether its instructions may carry speaker markers
     needs_anchors: int  # how many times as often as each edit, an addition is placed by a missing object
+    middle_spread: float  # how far from the horizon "the middle" may be
+    changes: int  # the weight of lessons that change an object
     horizon: float  # the row that parts top from bottom
     regional: float  # the share of places that are given by a part of the picture
     two_relations: float  # the share of relations that a second one follows
 
-    def __init__(self, world: World, steps: list[Transition], rng: random.Random) -> None:
-        self.world, self.rng, self.arrays = world, rng, np.random.default_rng(rng.getrandbits(32))
+    def __init__(self, world: World) -> None:
+        self.world, self.rng, self.arrays = world, random.Random(0), np.random.default_rng(0)
+
+    def seed(self, seed: int) -> None:
+        self.rng, self.arrays = random.Random(seed), np.random.default_rng(seed)
+
+    @abstractmethod
+    def outlines(self, thing: Thing, points: np.ndarray) -> np.ndarray:
+        """(N, 3): the thing's half width, half height and nearness to the eye, if it stood at each point."""
 
     @abstractmethod
     def spots(self, kind: int) -> np.ndarray:
@@ -74,10 +83,28 @@ class Subject(ABC):
         """A true addition in new words, for placements that are too fine to make up."""
         return None
 
+    def riders(self, things: dict[int, Thing], identity: int, new: Thing) -> dict[int, Thing]:
+        """What goes along when an object becomes `new`, such as its hat, and where each ends up."""
+        return {}
+
+    def hiding(self, thing: Thing, points: np.ndarray, others: Collection[Thing]) -> np.ndarray:
+        """(N,): the largest share of the thing's box, or of another's, that would be covered if it stood there."""
+        if not others:
+            return np.zeros(len(points))
+        centres = np.array([other[1:3] for other in others])
+        theirs = np.concatenate([self.outlines(*pair) for pair in zip(others, centres[:, None], strict=True)])
+        own = self.outlines(thing, points)[:, None]
+        sides = np.minimum(
+            own[..., :2] + theirs[:, :2] - np.abs(points[:, None] - centres), 2 * np.minimum(own, theirs)[..., :2]
+        ).clip(0)
+        behind = np.where(own[..., 2] < theirs[:, 2], own[..., 0] * own[..., 1], theirs[:, 0] * theirs[:, 1])
+        return (sides[..., 0] * sides[..., 1] / (4 * behind)).max(1)
+
     def fresh(self, kind: int, stage: "Stage") -> Thing:
-        points = self.spots(kind)[:60]
-        x, y = points[self.discomfort(points, stage.centres()).argmin()].round(4).tolist()
-        return Thing(kind, x, y, self.traits(kind))
+        points, thing = self.spots(kind)[:60], Thing(kind, 0, 0, self.traits(kind))
+        cost = self.discomfort(points, stage.centres()) + 0.1 * self.hiding(thing, points, stage.things.values())
+        x, y = points[cost.argmin()].round(4).tolist()
+        return thing._replace(x=x, y=y)
 
 
 class Stage:
@@ -123,6 +150,11 @@ class Stage:
     def put(self, identity: int | None, thing: Thing | None) -> int:
         """Add an object (no `identity`), alter one, or remove one (no `thing`)."""
         identity = max([999, *self.things, *self.before]) + 1 if identity is None else identity
+        if thing and identity in self.things:
+            for rider, moved in self.subject.riders(self.things, identity, thing).items():
+                if rider not in self.edited:
+                    self.things[rider] = moved
+                    self.mentioned.add(rider)
         self.edited.add(identity)
         self.recency[identity] = len(self.edited)
         if thing:
@@ -187,10 +219,20 @@ class Stage:
         ranked = sorted(identities, key=lambda identity: -self.recency[identity])
         return None if len(ranked) > 1 and self.recency[ranked[0]] == self.recency[ranked[1]] else ranked[0]
 
+    def _in_sight(self) -> bool:
+        """Whether every object, before and after, has its centre on the canvas and half its box clear of any other."""
+        return all(
+            0 < thing.x < 1
+            and 0 < thing.y < 1
+            and self.subject.hiding(thing, np.array([thing[1:3]]), scene[:index])[0] < 0.5
+            for scene in (list(self.before.values()), list(self.things.values()))
+            for index, thing in enumerate(scene)
+        )
+
     def expectation(self) -> dict[str, Any] | None:
         """What the words state, or None where a detector that finds one of each kind could not check it."""
         twins = any(len({thing.kind for thing in scene.values()}) < len(scene) for scene in (self.before, self.things))
-        if twins or not self.checkable or Remark.CROWDED in self.remarks:
+        if twins or not self.checkable or Remark.CROWDED in self.remarks or not self._in_sight():
             return None
         found = expectation(self.before, self.things, self.subject.world)
         expect = {key: found.get(key) for key in ("added", "removed")} | self.stated

@@ -1,10 +1,11 @@
 """Composing a lesson: a scene, one to three clauses that edit it, and the scene that they lead to."""
 
-import random
 import string
 import zlib
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import chain, islice
+
+from joblib import Parallel, delayed
 
 from lattegan.data.dialogue import TrueDialogue
 from lattegan.data.edits import Transition, transitions
@@ -15,24 +16,24 @@ from lattegan.data.teaching.stage import Impossible, Stage, Subject
 from lattegan.plan import UNDATED, Remark
 from lattegan.text.spelling import english_words
 from lattegan.text.words import MARKERS
-from lattegan.world import World
 
 _PER_DIALOGUE, _HELD_OUT = 18, 3000  # lessons for each training dialogue, and at most for another split
+_SHARE = 1000  # dialogues that one process takes at a time
 _SLIPS = {"the": ("", "", "the"), "to": ("too", "to"), "of": ("off", "of"), "it's": ("its",), "an": ("a",)}
 
 
 class Teacher:
     """Each clause method edits the stage and returns its words, or raises Impossible if the stage does not suit it."""
 
-    def __init__(self, subject: Subject, steps: list[Transition], rng: random.Random) -> None:
-        self.subject, self.steps, self.rng = subject, steps, rng
+    def __init__(self, subject: Subject, steps: list[Transition], checking: bool) -> None:
+        self.subject, self.steps, self.rng, self.checking = subject, steps, subject.rng, checking
         self.words = [word for word in islice(english_words(), 300, 15_000) if len(word) > 3]
         self.clauses: dict[str, tuple[Callable[[Stage], str], float]] = {
             "add": (self.add, 36),
             "remove": (self.remove, 10),
             "move": (self.move, 16),
-            "change": (subject.change, 18),
-            "unknown": (self.unknown, 6),
+            "change": (subject.change, subject.changes),
+            "unknown": (self.unknown, 9),
             "missing": (self.missing, 14),
         }
 
@@ -53,15 +54,19 @@ class Teacher:
         else:
             stage, frame = self._stage(step)
             names, weights = list(self.clauses), [weight for _, weight in self.clauses.values()]
-            topics = rng.choices(names, weights, k=rng.choices((1, 2, 3), (76, 22, 2))[0])
+            topics = rng.choices(names, weights, k=rng.choices((1, 2, 3), (70, 27, 3))[0])
             text = self.clauses[topics[0]][0](stage)
             for topic in topics[1:]:
+                if Remark.IDLE in stage.remarks:
+                    raise Impossible
                 text += f" {stage.say(phrases.JOINING)} {self.clauses[topic][0](stage)}"
         opening, closing = (stage.say(p) if rng.random() < 0.22 else "" for p in (phrases.OPENING, phrases.CLOSING))
-        marker = MARKERS[0] if self.subject.markers and rng.random() < 0.15 else ""
+        # A real Teller names what the Drawer missed and goes on, so a marked turn is not refused for that.
+        marker = MARKERS[0] if self.subject.markers and "missing" not in topics and rng.random() < 0.15 else ""
         text = " ".join([*marker.split(), *self._roughened(f"{opening} {text} {closing}".split())])
-        expect = {"refused": True} if stage.things == stage.before else stage.expectation()
-        topic = "several" if len(topics) > 1 else stage.topic or topics[0]
+        refused = stage.things == stage.before
+        expect = None if not self.checking else {"refused": True} if refused else stage.expectation()
+        topic = "several" if len(topics) > 1 else "idle" if Remark.IDLE in stage.remarks else stage.topic or topics[0]
         return Lesson(
             topic, text, frame, stage.before, stage.first_ages, stage.things, tuple(sorted(stage.remarks)), expect
         )
@@ -157,6 +162,8 @@ class Teacher:
         """Ask for what the world lacks, in the same words as for what it has."""
         scratch, luck = stage.copy(), self.rng.random()
         stage.remarks.add(Remark.UNKNOWN)
+        if self.rng.random() < 0.1:
+            return stage.say(phrases.BEYOND, old=scratch.refer()[1], noun=self.rng.choice(self.words))
         if luck < 0.15:
             return stage.say(phrases.BECOME, old=scratch.refer()[1], state=stage.say(self.subject.impossible_states))
         new = stage.some(self.subject.foreign(stage))
@@ -189,15 +196,24 @@ class Teacher:
         return " ".join(self.rng.choice(self.words) if p == "_word" else junk if p == "_junk" else p for p in parts)
 
 
-def make_lessons(
-    subject: Callable[[World, list[Transition], random.Random], Subject],
-    world: World,
-    seed: int,
-    split: str,
-    dialogues: list[TrueDialogue],
-) -> Iterator[Lesson]:
-    rng, steps = random.Random(zlib.crc32(f"{seed} {split}".encode())), list(transitions(dialogues))
-    count = _PER_DIALOGUE * len(dialogues) if steps else 0
-    teacher = Teacher(subject(world, steps, rng), steps, rng)
-    for _ in range(count if split == "train" else min(count, _HELD_OUT)):
-        yield teacher.lesson()
+def _teach(subject: Subject, dialogues: list[TrueDialogue], seed: int, count: int, checking: bool) -> list[Lesson]:
+    subject.seed(seed)
+    teacher = Teacher(subject, list(transitions(dialogues)), checking)
+    return [teacher.lesson() for _ in range(count if teacher.steps else 0)]
+
+
+def make_lessons(subject: Subject, seed: int, split: str, dialogues: list[TrueDialogue]) -> Iterator[Lesson]:
+    """Only a held-out split's lessons say what to expect. The number of processes changes no lesson."""
+    held_out = split != "train"
+    shares = [dialogues] if held_out else [dialogues[i : i + _SHARE] for i in range(0, len(dialogues), _SHARE)]
+    jobs = (
+        delayed(_teach)(
+            subject,
+            share,
+            zlib.crc32(f"{seed} {split} {number}".encode()),
+            min(_PER_DIALOGUE * len(share), _HELD_OUT) if held_out else _PER_DIALOGUE * len(share),
+            held_out,
+        )
+        for number, share in enumerate(shares)
+    )
+    return chain.from_iterable(Parallel(-1 if len(shares) > 1 else 1, return_as="generator")(jobs))

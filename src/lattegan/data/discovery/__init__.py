@@ -1,0 +1,1 @@
+"""Finding the objects of data that has no labels."""

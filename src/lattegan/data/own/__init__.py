@@ -1,0 +1,1 @@
+"""A folder of your own pictures and instructions as a source."""
