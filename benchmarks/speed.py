@@ -167,7 +167,7 @@ def training(options, scratch):
         )
         for phase in steps:
             record = read_record(run / phase / "checkpoint.safetensors")
-            yield f"  {phase}: {record.seconds / record.step:.3f} s a step, {record.waited / record.seconds:.1%} on data"
+            yield f" {phase}: {record.seconds / record.step:.3f} s a step, {record.waited / record.seconds:.1%} on data"
 
 
 PARTS = {

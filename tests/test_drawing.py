@@ -50,12 +50,19 @@ def test_what_is_behind_goes_behind_and_comes_back_whole(iclevr):
 
 def test_moving_and_changing_keep_the_rest_of_an_object(codraw):
     drawing = codraw.start()
-    (first,) = drawing.tell("a small smiling girl running on the left side of the grass").edits
-    assert (first.name, first.traits["face"], first.traits["pose"]) == ("girl", "smiling", "running")
+    (first,) = drawing.tell("a small surprised girl running on the left side of the grass").edits
+    assert (first.name, first.traits["face"], first.traits["pose"]) == ("girl", "surprised", "running")
     (moved,) = drawing.tell("move her to the right").edits
     assert moved.x > first.x and moved.traits == first.traits
     (changed,) = drawing.tell("make her sad").edits
     assert (changed.x, changed.y, changed.traits) == (moved.x, moved.y, {**first.traits, "face": "sad"})
+
+
+def test_a_hat_goes_along_with_its_wearer(codraw):
+    drawing = codraw.start()
+    (boy,), (hat,) = (turn.edits for turn in drawing.tell_all(["a boy on the left", "he is wearing a pirate hat"]))
+    moved = {edit.name: edit.x for edit in drawing.tell("move the boy to the right side").edits}
+    assert moved["boy"] > boy.x + 0.2 and moved["pirate hat"] - moved["boy"] == pytest.approx(hat.x - boy.x, abs=0.04)
 
 
 def test_a_second_cube_can_be_added_and_the_cube_is_then_the_latest(iclevr):
@@ -74,6 +81,7 @@ def test_a_second_cube_can_be_added_and_the_cube_is_then_the_latest(iclevr):
         ("add a red cone", "cannot draw"),
         ("remove the green cube", "not in the picture"),
         ("how are you?", "no change"),
+        ("Пова Бевуву", "none of those words"),
         ("cube " * 600, "at most"),
     ],
 )

@@ -19,7 +19,7 @@ from lattegan.images import data_url, from_data_url, open_picture, squeeze
 from lattegan.models.detector import SavedDetector
 from lattegan.models.folder import ModelFolder
 from lattegan.plan import GLIMPSE, UNDATED, Fate, Remark, pack_aged
-from lattegan.text.words import Vocabulary
+from lattegan.text.words import UNKNOWN, Vocabulary
 from lattegan.world import Thing
 
 _REFUSALS = (Remark.UNKNOWN, Remark.MISSING, Remark.IDLE)
@@ -84,7 +84,8 @@ class CompactBackend:
         encoded, naming, adds, fates, becomes, remarked, order = self._decide.run(None, {"ids": ids, **scene})
         remarks = [Remark(index) for index in np.argsort(-remarked[0]).tolist() if remarked[0, index] > 0.5]
         objections = [remark for remark in remarks if remark in _REFUSALS]
-        intents = _intents(state.layers, adds[0], order[0], fates[0], becomes[0], bool(objections))
+        doubtful = bool(objections or np.mean(ids[0, 1:] == UNKNOWN) > 0.3)
+        intents = _intents(state.layers, adds[0], order[0], fates[0], becomes[0], doubtful)
         if not intents:
             raise InstructionError(self._explain(objections[0] if objections else Remark.IDLE, state))
         notes = [self._explain(remark, state, partly=True) for remark in remarks if remark != Remark.IDLE]
@@ -168,7 +169,7 @@ class CompactBackend:
 
 
 def _intents(
-    layers: Sequence[Layer], adds: np.ndarray, order: np.ndarray, fates: np.ndarray, becomes: np.ndarray, objected: bool
+    layers: Sequence[Layer], adds: np.ndarray, order: np.ndarray, fates: np.ndarray, becomes: np.ndarray, doubtful: bool
 ) -> list[Intent]:
     """Removals, alterations, and then additions, which is the order that the planner was trained in."""
     fates = fates[: len(layers)]
@@ -176,7 +177,7 @@ def _intents(
     chosen = np.flatnonzero(touched > 0.5).tolist()
     # "A tree" spreads one addition over three kinds, so the chances are summed before they are counted.
     additions = round(float(adds[adds > 0.02].sum()))
-    if not (chosen or additions or objected) and adds.sum() + touched.sum() > _FAINT_WISH:
+    if not (chosen or additions or doubtful) and adds.sum() + touched.sum() > _FAINT_WISH:
         chosen, additions = ([int(touched.argmax())], 0) if touched.sum() > adds.sum() else ([], 1)
     intents = []
     for index in chosen:

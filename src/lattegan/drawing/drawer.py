@@ -65,6 +65,9 @@ class Drawer:
             word for word in dict.fromkeys(words) if word not in self.backend.vocabulary.ids and word not in MARKERS
         ]:
             notes.append(f"This model does not know: {', '.join(unknown)}.")
+        if set(words) <= {*unknown, *MARKERS}:
+            example = f' Try "{self.world.examples[0]}".' if self.world.examples else ""
+            raise InstructionError(f"This model knows none of those words.{example}")
         words = [word for word in words if word not in MARKERS or word in self.backend.vocabulary.ids]
         outcomes = self.backend.follow(state, words, np.random.default_rng(seed), count)
         return words, [replace(outcome, notes=(*notes, *outcome.notes)) for outcome in outcomes]

@@ -12,7 +12,6 @@ import numpy as np
 from PIL import Image
 
 from lattegan.drawing.backend import Outcome
-from lattegan.errors import InstructionError
 from lattegan.images import data_url, from_data_url, open_picture
 from lattegan.models.folder import ModelFolder
 from lattegan.text.context import HISTORY, tokeniser
@@ -60,8 +59,6 @@ class PaperBackend:
 
     def follow(self, state: Page, words: Sequence[str], rng: np.random.Generator, count: int) -> list[Outcome]:
         known, settings = self.vocabulary.ids, self._settings
-        if not any(word in known and word not in MARKERS for word in words):
-            raise InstructionError("This model knows none of those words.")
         if MARKERS[0] in known and words[0] not in MARKERS:  # it was trained on text that names its speaker
             words = [MARKERS[0], *words]
         history = (*state.history, tuple(words))[-HISTORY:]

@@ -25,6 +25,15 @@ class Easel:
     edition: str = field(default_factory=lambda: secrets.token_hex(3))
     lock: threading.RLock = field(default_factory=threading.RLock)
 
+    _views: dict[int, TurnView] = field(default_factory=dict)
+
+    def _view_of(self, turn: Turn) -> TurnView:
+        """Only a turn's children ever change, so a long drawing is not described afresh at every turn."""
+        view = self._views.get(turn.number)
+        if view is None or view.children != [child.number for child in turn.children]:
+            view = self._views[turn.number] = TurnView.of(turn, self.id, self.edition)
+        return view
+
     def view(self) -> DrawingView:
         with self.lock:
             return DrawingView(
@@ -33,7 +42,7 @@ class Easel:
                 seed=self.drawing.seed,
                 size=self.drawing.current.picture.size,
                 current=self.drawing.current.number,
-                turns=[TurnView.of(turn, self.id, self.edition) for turn in self.drawing.all_turns],
+                turns=list(map(self._view_of, self.drawing.all_turns)),
                 warning=self.warning,
             )
 

@@ -104,6 +104,22 @@ def _lifted(piece: _Piece, pieces: list[_Piece], ground: np.ndarray, after: np.n
     return bool(change[grown][rim].sum() > 0.7 * rim.sum())  # it grew
 
 
+def _put_down(
+    lifted: list[_Piece], rest: np.ndarray, after: np.ndarray, reach: np.ndarray, floor: float
+) -> list[tuple[Window, np.ndarray, Look]]:
+    """What `after` holds beyond the `rest`, within `reach` or where the lifted pieces stood."""
+    for piece in lifted:
+        reach[piece.window] |= piece.mask
+    strength = difference(after, rest) * reach
+    # What is faint or thin beside the lifted pieces is noise, a shadow, or the soft edge of something uncovered.
+    contrast = min(float(np.median(difference(p.pixels, rest[p.window])[p.mask])) for p in lifted)
+    return [
+        (window, mask, look)
+        for window, mask, look in _found(strength, after, max(floor, min(2 * floor, 0.3 * contrast)))
+        if ndimage.binary_erosion(mask, _SQUARE).any() or strength[window][mask].max() > 0.6 * contrast
+    ]
+
+
 def _unlikeness(old: Look, new: Look) -> float:
     """Small for a move, which keeps the looks, and for a change, which keeps the place."""
     looks = np.abs(old.colour - new.colour).max() / 60 + np.square(old.outline - new.outline).sum() / 8
@@ -127,14 +143,9 @@ def track(split: Split, dialogue: TrueDialogue) -> list[dict[int, Look]]:
         lifted = [piece for piece in pieces if _lifted(piece, pieces, ground, after, change)]
         pieces = [piece for piece in pieces if piece not in lifted]
         if lifted:
-            reach = strength > floor
-            for piece in lifted:
-                reach[piece.window] |= piece.mask
-            strength = difference(after, _compose(ground, pieces)) * reach
-            # What is left where a piece stood must stand out nearly as that did, or it is only noise and shadow.
-            contrast = min(np.median(difference(p.pixels, ground[p.window])[p.mask]) for p in lifted)
-            floor = max(floor, min(2 * floor, 0.3 * contrast))
-        found = list(_found(strength, after, floor))
+            found = _put_down(lifted, _compose(ground, pieces), after, strength > floor, floor)
+        else:
+            found = list(_found(strength, after, floor))
         both = product(enumerate(lifted), enumerate(found))
         pairs = sorted((_unlikeness(piece.look, look), old, new) for (old, piece), (new, (_, _, look)) in both)
         heirs: dict[int, int] = {}

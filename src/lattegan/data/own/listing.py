@@ -149,7 +149,7 @@ def _grouped(rows: Iterator[tuple[int, dict[str, str]]], problems: Problems) -> 
     for name, numbered in dialogues.items():
         numbers = sorted(numbered)
         lines, turns = [numbered[n][0] for n in numbers], [json.loads(numbered[n][1]) for n in numbers]
-        if numbers[-1] - numbers[0] >= len(numbers):
+        if numbers[-1] - min(numbers[0], 1) >= len(numbers):
             problems.append((lines[0], f"dialogue {name} skips a turn: it has {', '.join(map(str, numbers[:20]))}"))
         if len({turn["split"].lower() for turn in turns if turn.get("split")}) > 1:
             problems.append((lines[0], f"dialogue {name} is in more than one split"))
