@@ -23,4 +23,4 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     table = Table(*headings, box=None)
     for row in rows:
         table.add_row(*map(str, row))
-    Console(markup=False).print(table)
+    Console(markup=False, width=1000).print(table)  # at the terminal's width, cells would be cut short

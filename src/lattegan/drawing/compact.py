@@ -99,7 +99,7 @@ class CompactBackend:
                 outcomes.append(outcome)
         if outcomes[0].edits == tuple(self._edit("change", one.old.thing) for one in intents if one.old):
             raise InstructionError(
-                f"The {outcomes[0].edits[0].name} is like that already, or as near to it as it comes."
+                f"That asks for no change that this model can make to the {outcomes[0].edits[0].name}."
             )
         return outcomes
 
