@@ -33,7 +33,7 @@ class Outcome:
     state: State
     edits: tuple[Edit, ...] = ()
     notes: tuple[str, ...] = ()
-    score: float = 0.0  # the log chance, by the model, that the instruction could be met
+    score: float = 0.0  # zero, less a penalty that grows with the model's doubt that there was room
     heat: Image.Image | None = None  # grey, of any size, covering the canvas: where the model wanted to draw
     attention: tuple[float, ...] = ()  # a weight for each word, the largest being 1
 

@@ -23,6 +23,7 @@ from lattegan.text.words import UNKNOWN, Vocabulary
 from lattegan.world import Thing
 
 _REFUSALS = (Remark.UNKNOWN, Remark.MISSING, Remark.IDLE)
+_UNEASY, _CRAMPED = 1e-3, 0.04  # chances of "no room" at which relations start to fail, and often do
 _FAINT_WISH = 0.1  # with no objection to the text, this much expected change is enough to act on
 
 
@@ -130,11 +131,11 @@ class CompactBackend:
             else:
                 points.append(point := other_point(chances, points) if points else central_point(chances))
                 heats.append(chances / chances.max())
-                score += math.log(1.0001 - crowded)
-                if crowded > 0.5:
+                score -= math.log1p(crowded / _UNEASY) / 4
+                if crowded > _CRAMPED:
                     notes = [
                         *notes,
-                        f"There is little room for the {self.world.kinds[kind]} there; it went as near as fits.",
+                        f"There is little room for the {self.world.kinds[kind]} there, so it may not be as you said.",
                     ]
             traits = (
                 old.thing.traits
