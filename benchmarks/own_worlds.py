@@ -4,21 +4,23 @@
     python -m benchmarks.own_worlds judge WORLD MODEL
 
 The judge sees only pixels. A turn is right if, of all that the world can draw, the object asked for best fits what
-appeared, it is in a right place, and nothing else differs from the generator's own picture. Drawing is free-running,
-so an earlier fault also fails the later turns. About a third of the objects are pairs that training never showed.
+appeared, it is in a right place, and nothing else differs from the generator's own picture. It is also faithful if no
+object's own box has a wrong patch of 3 x 3 pixels. Drawing is free-running, so an earlier fault fails later turns
+too. About a third of the objects are pairs that training never showed.
 """
 
 import math
 import random
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageChops, ImageDraw
 from scipy import ndimage
 
 from examples import board
@@ -109,44 +111,56 @@ WORLDS = {
 }
 
 
-def located(world, picture, kept, new):
-    """`new` at the middle of what appeared, if it fits that better than any other object of the world does."""
-    appeared = ndimage.binary_opening(difference(picture, world.render(kept)) > 45, np.ones((2, 2)))
-    if not (box := Image.fromarray(appeared).getbbox()):
+def located(world, before, picture, kept, new):
+    """`new` where it best fits what appeared, unless another object of the world fits there better."""
+    appeared = (difference(picture, world.render(kept)) > 45) & (difference(picture, before) > 20)
+    appeared = ndimage.binary_opening(appeared, np.ones((2, 2)))
+    patches, count = ndimage.label(ndimage.binary_dilation(appeared, iterations=2))
+    if not count:
         return None
-    x, y = (box[0] + box[2]) / 2 / picture.width, (box[1] + box[3]) / 2 / picture.height
-    shifts = product(
-        (x + dx / picture.width for dx in (-0.7, 0, 0.7)), (y + dy / picture.height for dy in (-0.7, 0, 0.7))
-    )
+    left, top, right, bottom = Image.fromarray(patches == np.bincount(patches[appeared]).argmax()).getbbox()
 
+    @cache
     def misfit(token):
         return int(difference(picture, world.render([*kept, token])).sum(dtype=int))
 
-    new = min((new._replace(x=x, y=y) for x, y in shifts), key=misfit)
+    new = new._replace(x=(left + right) / 2 / picture.width, y=(top + bottom) / 2 / picture.height)
+    for step in (2, 1, 0.5):  # pixels
+        moves = ((0, 0), *((step * x / picture.width, step * y / picture.height) for x, y in WAYS.values()))
+        new = min((new._replace(x=new.x + x, y=new.y + y) for x, y in moves), key=misfit)
     rivals = (Token(*pair, *new[2:]) for pair in world.pairs if pair[0] == new[0] or pair[1] == new[1])
     return new if min(rivals, key=misfit) == new else None
 
 
+def wrong_patches(world, picture, tokens):
+    """Whether the picture has a wrong patch outside the objects' boxes, and whether it has one anywhere."""
+    wrong = ndimage.binary_erosion(difference(picture, world.render(tokens)) > 45, np.ones((3, 3)))
+    anywhere = wrong.any()
+    for token in tokens if anywhere else ():
+        left, top, right, bottom = ImageChops.difference(world.render([token]), world.render([])).getbbox() or (0,) * 4
+        wrong[top:bottom, left:right] = False
+    return wrong.any(), anywhere
+
+
 def judge(world, drawer, dialogues=100):
-    rng, verdicts = random.Random(1), {True: [], False: []}
+    rng, rows = random.Random(1), []
     for _ in range(dialogues):
-        drawing, tokens, seen = drawer.start(), [], []
+        drawing, tokens, seen, intact = drawer.start(), [], [], True
         for _ in range(5):
             text, old, new = world.next_turn(tokens, rng, world.pairs + 3 * sorted(world.unseen))
             # `seen` holds each token where the model put it, and `tokens` where the generator would have.
-            kept = [one for one, token in zip(seen, tokens, strict=True) if token != old]
-            try:
-                picture = drawing.tell(text).picture
-            except InstructionError:
-                picture = drawing.image
-            found = new and located(world, picture, kept, new)
-            right = not new or bool(found and world.placed(found[2:4], new, kept, text))
+            kept, before = [one for one, token in zip(seen, tokens, strict=True) if token != old], drawing.image
+            with suppress(InstructionError):
+                drawing.tell(text)
+            found = new and located(world, before, drawing.image, kept, new)
+            intact &= not new or bool(found and world.placed(found[2:4], new, kept, text))
             tokens = [token for token in (*tokens, new) if token not in (None, old)]
             seen = kept + [found or new] * bool(new)
-            right &= not ndimage.binary_erosion(difference(picture, world.render(seen)) > 45, np.ones((3, 3))).any()
-            verdicts[(new or old)[:2] in world.unseen].append(right)
-    parts = {"all": verdicts[True] + verdicts[False], "unseen pairs": verdicts[True]}
-    return ", ".join(f"{name}: {100 * np.mean(right):.1f}% of {len(right)} turns" for name, right in parts.items())
+            stray, flawed = wrong_patches(world, drawing.image, seen)
+            rows.append((intact and not stray, intact and not flawed, (new or old)[:2] in world.unseen))
+    right, faithful, unseen = np.array(rows).T
+    shares = {"right": right, "right on unseen pairs": right[unseen], "faithful": faithful}
+    return {name: (round(100 * float(part.mean()), 1), len(part)) for name, part in shares.items()}
 
 
 def main(action, name, path):
@@ -155,7 +169,8 @@ def main(action, name, path):
         pairs = [pair for pair in world.pairs if pair not in world.unseen]
         board.write(Path(path), 600, world.next_turn, world.render, pairs, world.suffix)
     else:
-        print(judge(world, Drawer.load(path)))
+        for name, (share, turns) in judge(world, Drawer.load(path)).items():
+            print(f"{name}: {share}% of {turns} turns")
 
 
 if __name__ == "__main__":

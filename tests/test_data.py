@@ -120,7 +120,7 @@ def test_iclevr_is_seeded(tmp_path):
 
 
 def test_lessons_change_the_scene_unless_they_are_refused(small_iclevr):
-    lessons = small_iclevr.split("train").lessons
+    lessons = small_iclevr.split("val").lessons
     assert {"add", "remove", "move", "colour", "shape", "unknown", "missing", "idle"} <= {one.topic for one in lessons}
     for lesson in lessons:
         assert (lesson.before == lesson.after) == (lesson.expect == {"refused": True})

@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from benchmarks.own_worlds import RADII, WORLDS
+from benchmarks.own_worlds import RADII, WORLDS, located, wrong_patches
 from examples import board
 from lattegan.data.dialogue import Dialogue, Source, Step
 from lattegan.data.discovery.labelling import discover
@@ -78,3 +78,12 @@ def test_starting_objects_nudges_growth_and_overlap(tmp_path):
         assert list(one.start) == list(nudged) == list(grown) == [0] and list(covered) == [0, 1]
         assert nudged[0].x - one.start[0].x == pytest.approx(0.05, abs=0.01)
         assert grown[0].traits < nudged[0].traits and bared == grown
+
+
+def test_the_worlds_judge_passes_the_truth_and_fails_near_misses():
+    world, asked = WORLDS["board"], board.Token("red", "circle", 0.2, 0.5)
+    assert located(world, board.BLANK, board.render([asked]), [], asked)[2:4] == pytest.approx((0.2, 0.5), abs=0.01)
+    for drawn in ([], [asked._replace(colour="orange")], [asked._replace(shape="diamond")]):
+        assert located(world, board.BLANK, board.render(drawn), [], asked) is None
+    assert wrong_patches(world, board.render([asked]), [asked]) == (False, False)
+    assert wrong_patches(world, board.render([asked, asked._replace(x=0.8)]), [asked]) == (True, True)

@@ -15,7 +15,7 @@ from lattegan.data.prepared import Dataset
 from lattegan.training import loop
 from lattegan.training.checkpoint import read_record
 from lattegan.training.paper.adversarial import Adversarial
-from lattegan.training.ranks import Ranks
+from lattegan.training.ranks import Ranks, has_bf16
 
 # An odd batch divides unevenly. With no pretraining steps there is no batch norm, whose statistics are per process.
 CONFIGS = {
@@ -41,7 +41,7 @@ def test_two_ranks_stay_equal_and_train_as_one_does(data, tmp_path):
 
     trained(CONFIGS["paper"], data, tmp_path / "alone")
     one, two = (read_record(tmp_path / run / "gan" / loop.CHECKPOINT).curve[-1] for run in ("alone", "paper"))
-    assert two == pytest.approx(one, rel=2e-3, abs=1e-4)
+    assert two == pytest.approx(one, rel=3e-2 if has_bf16() else 2e-3, abs=1e-2 if has_bf16() else 1e-4)
 
 
 def test_pieces_add_up_to_the_gradient_of_the_whole_batch(data):

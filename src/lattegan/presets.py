@@ -36,11 +36,11 @@ _SMALL = varied(
     PAPER,
     canvas=64,
     text={"encoder": "small", "width": 64, "tokens": 48},
-    generator={"width": 8, "latent": 64, "noise": 2, "condition": 16, "heads": 4, "truncation": 0.3},
+    generator={"width": 16, "latent": 64, "noise": 2, "condition": 16, "heads": 4, "truncation": 0.3},
     discriminator={"width": 8},
     pretrain={"steps": 1000, "rate": 3e-3, "optimiser": "muon", "width": 16, "images": "", "checked": 500, "labels": 1},
     warm={"steps": 4000, "batch": 6, "chain": 2, "hints": True},
-    gan={"steps": 100, "batch": 12, "ema": 0.99, "kl": 0.01, "penalty_every": 8, "reconstruction": 1000},
+    gan={"steps": 200, "batch": 12, "ema": 0.99, "kl": 0.01, "penalty_every": 8, "reconstruction": 1000},
 )
 
 PRESETS = {

@@ -30,7 +30,8 @@ from lattegan.world import World
 FAMILY = "compact"
 _ORDERED_FRAMES = 2500
 _UNLABELLED, _UNLABELLED_A_MINUTE = 8000, 250  # dialogues that are labelled by a model, at most
-_SHARES = {"painter": 26, "sharpen": 2, "depth": 1, "reader": 14, "planner": 57}
+_EXAMPLES_A_SECOND = 8  # of a short budget, since cutting them out takes time too
+_SHARES = {"painter": 23, "sharpen": 2, "depth": 1, "reader": 12, "planner": 62}
 _GENTLE = 0.1  # of the planner's rate, where the parent already knows the world
 
 
@@ -45,7 +46,7 @@ class Material(NamedTuple):
 def train(run: Run, config: CompactConfig, parent: Parent | None) -> None:
     material = _material(run, config, parent)
     # The planner goes last and takes all the time that is left, since it gains most from more.
-    run.divide(_SHARES, reserve=24)
+    run.divide(_SHARES, reserve=35)
     if parent and material.known:
         files = {name: parent.folder.read(name) for name in PICTURE_FILES}
     else:
@@ -105,7 +106,8 @@ def _planner(run: Run, config: CompactConfig, material: Material, parent: Parent
 
 def _painter(run: Run, config: CompactConfig, material: Material, parent: Parent | None) -> dict[str, bytes]:
     world, geometry = material.world, Geometry(material.world)
-    examples = patches.choose_examples(list(transitions(material.dialogues)), world, geometry, config.painter.examples)
+    most = int(min(config.painter.examples, max(1000, _EXAMPLES_A_SECOND * run.budget)))
+    examples = patches.choose_examples(list(transitions(material.dialogues)), world, geometry, most)
     patches.measure(geometry, run.split, world, examples)
     cut = patches.cut_patches(geometry, run.split, world, examples)
 

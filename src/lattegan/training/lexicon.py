@@ -35,11 +35,14 @@ def word_meanings(vocabulary: Vocabulary, model: str, cache: Path) -> Tensor:
         tokenizer, encoder = AutoTokenizer.from_pretrained(model), AutoModel.from_pretrained(model).eval()
     except (OSError, ValueError) as error:
         raise LatteganError(f"cannot load {model}; to train without it, pass --set 'planner.lexicon=\"\"'") from error
-    words, vectors = list(vocabulary.ids), []
-    for first in range(0, len(words), 64):
-        tokens = tokenizer(words[first : first + 64], padding=True, return_tensors="pt")
-        vectors.append((encoder(**tokens).last_hidden_state * tokens["attention_mask"][..., None]).sum(1))
-    unit = torch.nn.functional.normalize(torch.cat(vectors))
+    words = list(vocabulary.ids)
+    pieces, sums = tokenizer(words)["input_ids"], torch.zeros(len(words), encoder.config.hidden_size)
+    lengths = torch.tensor([len(one) for one in pieces])
+    with torch.autocast("cpu", enabled=torch.cpu._is_avx512_bf16_supported()):
+        for length in lengths.unique():  # words of one length need no padding
+            for rows in (lengths == length).nonzero()[:, 0].split(256):
+                sums[rows] = encoder(torch.tensor([pieces[row] for row in rows])).last_hidden_state.float().sum(1)
+    unit = torch.nn.functional.normalize(sums)
     unit -= unit.mean(0)
     reduced = unit @ torch.linalg.eigh(unit.T @ unit).eigenvectors[:, -_WIDTH:]
     meanings = torch.nn.functional.pad(reduced / reduced.std(), (0, 0, len(vocabulary) - len(words), 0))

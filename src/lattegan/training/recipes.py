@@ -36,9 +36,9 @@ def train(
     init: str | None = None,
 ) -> Path:
     """Run every phase, carrying on from whatever `folder` holds, and return the model folder."""
-    check(config, data)
     if init and not isinstance(config, CompactConfig):
         raise LatteganError("--init fine-tunes a compact model, so it needs a compact preset")
+    check(config, data)
     parent = Parent(init) if init else None
     run = Run(folder, config, Dataset(data), seed, minutes, command, accumulate, parent.folder.hash if parent else None)
     if not (folder / "model" / model_folder.MANIFEST).exists():

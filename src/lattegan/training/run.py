@@ -97,12 +97,13 @@ class Run:
         """Build a phase from the run's seed, and train it or load its result."""
         seeded(self.seed, name)
         phase = build()
-        left = self.budget - self._reserve - self.seconds + read_record(self.folder / name / CHECKPOINT).seconds
+        earlier = read_record(self.folder / name / CHECKPOINT).seconds
+        left = self.budget - self._reserve - self.seconds + earlier
         later = list(self._shares)[list(self._shares).index(name) :]
         self._save()
         allowed = max(left * self._shares[name] / sum(self._shares[other] for other in later), 1.0)
-        fit(phase, self.folder / name, self.ranks, self.seed, allowed)
-        self._mark = time.monotonic()
+        # The phase's record counts its steps; loading and the last save count as set-up.
+        self._mark += fit(phase, self.folder / name, self.ranks, self.seed, allowed).seconds - earlier
         return phase
 
     def finish(self, family: str, world: World, files: Mapping[str, bytes], supervision: str) -> None:
