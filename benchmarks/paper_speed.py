@@ -8,6 +8,7 @@ beforehand. Run it on a quiet machine; bf16 is tried only where the hardware has
 
 import argparse
 import copy
+import resource
 import time
 from contextlib import nullcontext
 from pathlib import Path
@@ -85,7 +86,8 @@ def main() -> None:
     for name, bf16 in ((name, bf16) for name in ("paper", "paper-fast") for bf16 in precisions):
         rate = options.batch / seconds_per_step(name, bf16, options)
         base = base or rate
-        print(f"{name}, {'bf16' if bf16 else 'fp32'}: {rate:.2f} samples/s, {rate / base:.2f} times fp32")
+        print(f"{name}, {'bf16' if bf16 else 'fp32'}: {rate:.2f} samples/s, {rate / base:.2f} times fp32", flush=True)
+    print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB")
     if options.model:
         print(f"drawing, with the text encoder: {seconds_per_turn(options.model, options.data):.3f} s a turn")
 

@@ -4,6 +4,8 @@ Every process builds the same networks from one seed and draws the same batch, t
 gradients to the others' once an update. There is no wrapper with hooks, so a second derivative needs no care.
 """
 
+import ctypes
+import platform
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -15,6 +17,7 @@ from torch import Tensor, distributed, nn
 
 from lattegan.errors import LatteganError
 
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from malloc.h
 _FEWEST = 2  # samples in a piece; batch norm needs as many
 
 
@@ -31,8 +34,16 @@ def make_accelerator() -> Accelerator:
     return Accelerator(mixed_precision="bf16" if has_bf16() else "no", cpu=not torch.accelerator.is_available())
 
 
+def _keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the system, so that every step would fault all its pages in again."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in ((_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, 2**31 - 1)):
+            ctypes.CDLL(None).mallopt(option, value)
+
+
 class Ranks:
     def __init__(self, accumulate: int = 1) -> None:
+        _keep_freed_memory()
         accelerator = make_accelerator()
         self.device, self.autocast, self._accumulate = accelerator.device, accelerator.autocast, accumulate
         self.count, self.index = accelerator.num_processes, accelerator.process_index

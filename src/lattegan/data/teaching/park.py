@@ -204,7 +204,7 @@ class ParkTeacher(Subject):
         return overlap + 3 * np.maximum(np.abs(points - 0.5) - 0.46, 0).sum(1)
 
     def outlines(self, thing: Thing, points: np.ndarray) -> np.ndarray:
-        return np.tile(self.outline(thing), (len(points), 1))
+        return np.array([self.outline(thing)]).repeat(len(points), axis=0)
 
     def _wears(self, child: Thing, thing: Thing) -> bool:
         on_head = abs(thing.x - child.x) < 0.07 and -0.3 < thing.y - child.y < 0
