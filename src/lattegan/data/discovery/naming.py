@@ -61,7 +61,7 @@ def _telling(texts: Sequence[list[str]], facets: list[np.ndarray], places: np.nd
     bags = list(map(set, texts))
     spoken = np.array([[word in bag for bag in bags] for word in words], float)
     times = spoken.sum(1)
-    found = {}
+    found: dict[str, np.ndarray] = {}
     shifts = np.array([np.square(spoken @ facet / times[:, None]).sum(1) for facet in facets]).T
     sums = [spoken @ facet for facet in facets]
     together = spoken @ spoken.T
